@@ -1,0 +1,1 @@
+"""The Streamlit app. It only asks the engine: no SQL, no science."""

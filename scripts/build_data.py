@@ -1,0 +1,61 @@
+"""Rebuild the data that the package ships: `python scripts/build_data.py CORPORA [emodb] [reference] [model]`.
+
+CORPORA holds the folders emodb, ravdess and nemo-subset. SER_WORKSPACE may name a workspace to reuse.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from ser_engine import Workspace
+from ser_engine.cli.output import working
+from ser_engine.corpora import builtin
+from ser_engine.features.extract import Extractor
+from ser_engine.features.smile import SmileSet
+from ser_engine.inference import model as model_file
+from ser_engine.inference.shelf import SHIPPED
+from ser_engine.jobs.transfer import REFERENCE
+
+FOLDERS = {"emodb": "emodb", "ravdess": "ravdess", "nemo": "nemo-subset"}
+RECIPES = "svm,sismote-gbdt,subset-pca,prosodic-mi,pca,lda,ulda,embed"
+NEMO_CREDIT = "nEMO: Christop, 2024. CC BY-NC-SA 4.0."
+
+
+def emodb(workspace: Workspace) -> None:
+    corpus, extractor = workspace.library.current("emodb"), Extractor(workspace.home.features, workspace.runner)
+    sets = {name: extractor.matrix(corpus.utterances, SmileSet(name=name)) for name in builtin.FEATURE_SETS}
+    builtin.write(builtin.FILE, corpus, sets)
+
+
+def reference(workspace: Workspace) -> None:
+    names = list(FOLDERS)
+    runs = workspace.run(names, RECIPES)
+    runs += workspace.run(names, "svm,sismote-gbdt,subset-pca,prosodic-mi", "kfold", {"protocol.folds": 7})
+    four = {"labels": "anger,happiness,neutral,sadness"}
+    runs += workspace.run(names, "svm,embed", "cross-corpus,leave-one-corpus-out", four)
+    workspace.export_runs(REFERENCE, [run["id"] for run in runs])
+
+
+def model(workspace: Workspace) -> None:
+    # Calm and boredom are each in one corpus only, so a model would learn them as "sounds like that corpus".
+    workspace.train(list(FOLDERS), "embed", "to-ship", {"drop": "boredom,calm"}, overwrite=True)
+    trained = workspace.shelf.get("to-ship")
+    for corpus in trained.card["corpora"]:
+        corpus["credit"] = corpus["credit"] or NEMO_CREDIT
+    trained.card["notes"].append("Licence: CC BY-NC-SA 4.0, as its training data requires.")
+    model_file.save(trained, workspace.shelf.path(SHIPPED))
+
+
+def main(corpora: str, *parts: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.setdefault("SER_WORKSPACE", scratch)
+        with working() as workspace:
+            for name in ["emodb"] if parts == ("emodb",) else FOLDERS:
+                workspace.add_corpus(name, Path(corpora, FOLDERS[name]))
+            for part in parts or ("emodb", "reference", "model"):
+                {"emodb": emodb, "reference": reference, "model": model}[part](workspace)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,3 @@
+from ser_engine.cli import main
+
+main()

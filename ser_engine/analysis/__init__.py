@@ -1,0 +1,1 @@
+"""Scores, statistics and views, all derived from stored predictions."""

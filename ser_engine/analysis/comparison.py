@@ -1,0 +1,183 @@
+"""Methods by corpora under one setting: scores, intervals and which differences are real."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ser_engine.analysis import statistics
+from ser_engine.analysis.metrics import METRICS
+from ser_engine.analysis.statistics import Estimate, Resampler
+from ser_engine.text import percent, with_interval
+from ser_engine.errors import SerError, unknown
+
+Run = dict[str, Any]
+FetchCounts = Callable[[list[str]], pd.DataFrame]
+MOST_METHODS = 25
+MARKS = {"best": "★", "tied": "≈", "too few speakers": "?", "not paired": "?", "worse": "", "alone": ""}
+LEGEND = "★ best · ≈ not distinguishable from the best · ? can't be tested · 95% intervals resample speakers"
+
+
+@dataclass
+class Comparison:
+    """`cells` has a row for each method and corpus. Its `difference` is from the corpus's best, on the same splits."""
+
+    setting: str
+    metric: str
+    cells: pd.DataFrame
+    mean_ranks: dict[str, float]
+    notes: list[str]
+
+    @property
+    def title(self) -> str:
+        return f"{METRICS[self.metric]} (%) under {self.setting}"
+
+    def table(self) -> pd.DataFrame:
+        cells = self.cells
+        text = [f"{with_interval(c.score, c.low, c.high)} {MARKS[c.verdict]}".strip() for c in cells.itertuples()]
+        table = cells.assign(text=text).pivot(index="method", columns="corpus", values="text")
+        table = table.reindex(cells["method"].unique()).fillna("")
+        if len(table.columns) > 1:
+            table["Mean rank"] = [f"{self.mean_ranks[m]:.1f}" if m in self.mean_ranks else "" for m in table.index]
+        origins = cells.groupby("method")["reference"]
+        if cells["reference"].any():
+            shipped = cells[cells["reference"]].groupby("method")["corpus"].agg(", ".join)
+            table["Reference runs"] = shipped.mask(origins.all()[shipped.index], "all").reindex(table.index).fillna("")
+        return table.rename_axis(index="Method", columns=None).reset_index()
+
+    def differences(self) -> pd.DataFrame:
+        others = self.cells[~self.cells["verdict"].isin(["best", "alone"])]
+        return pd.DataFrame(
+            {
+                "Corpus": others["corpus"],
+                "Method": others["method"],
+                "Against": others["best"],
+                "Difference (points)": [
+                    with_interval(c.difference, c.difference_low, c.difference_high) for c in others.itertuples()
+                ],
+                "p (Holm)": ["" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in others["p"]],
+                "Verdict": others["verdict"].replace({"tied": "no clear difference"}),
+            }
+        ).sort_values("Corpus", kind="stable")
+
+    def spreads(self) -> pd.DataFrame:
+        cells = self.cells
+        return pd.DataFrame(
+            {
+                "Method": cells["method"],
+                "Corpus": cells["corpus"],
+                "Seeds": cells["runs"].map(len),
+                "Mean": cells["score"].map(percent),
+                "SD over seeds": cells["seed_sd"].map(percent),
+            }
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        cells = self.cells.astype(object).where(self.cells.notna(), None).to_dict("records")
+        return {**vars(self), "cells": cells}
+
+
+def settings_of(runs: Sequence[Run]) -> list[str]:
+    """The settings that have finished runs, the one with the user's newest first."""
+    ordered = sorted(runs, key=lambda run: (run["origin"] != "reference", run["finished_at"]), reverse=True)
+    own = [run["setting"] for run in ordered if run["origin"] != "reference"]
+    shipped = sorted({run["setting"] for run in runs}, key=lambda name: (name != "speaker-kfold", name))
+    return list(dict.fromkeys([*own, *shipped]))
+
+
+def _cells_of(runs: Sequence[Run]) -> dict[str, dict[str, list[Run]]]:
+    """Runs by column and method: one for each seed, the user's newest."""
+    latest: dict[tuple[Any, ...], Run] = {}
+    for run in sorted(runs, key=lambda run: (run["origin"] != "reference", run["finished_at"])):
+        name = f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"]
+        latest[name, run["content_hash"], run["method"], run["seed"]] = run
+    versions = Counter(name for name, _ in {key[:2] for key in latest})
+    columns: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for (name, content, method, _), run in latest.items():
+        columns[f"{name} (version {content[:4]})" if versions[name] > 1 else name][method].append(run)
+    return columns
+
+
+def _ranked(columns: dict[str, dict[str, list[Run]]], metric: str) -> tuple[list[str], dict[str, float]]:
+    """Methods, best first, and the mean ranks of those that ran on every corpus."""
+    means = {
+        c: {m: sum(r[metric] for r in runs) / len(runs) for m, runs in cells.items()} for c, cells in columns.items()
+    }
+    scores = pd.DataFrame(means)
+    shortfall = (scores.max() - scores).mean(axis=1).sort_index().sort_values(kind="stable")
+    return list(shortfall.index), scores.dropna().rank(ascending=False).mean(axis=1).to_dict()
+
+
+def compare(runs: Sequence[Run], metric: str, fetch_counts: FetchCounts, most: int | None = None) -> Comparison:
+    """`runs` are finished and share one setting."""
+    if metric not in METRICS:
+        raise SerError(unknown("metric", metric, METRICS))
+    columns = _cells_of(runs)
+    methods, mean_ranks = _ranked(columns, metric)
+    notes = []
+    if most and len(methods) > most:
+        notes.append(f"Showing and testing the best {most} of {len(methods):,} methods. Filter to see the others.")
+        methods = methods[:most]
+    shown = {column: {m: cells[m] for m in methods if m in cells} for column, cells in sorted(columns.items())}
+    counts = fetch_counts([run["id"] for cells in shown.values() for cell in cells.values() for run in cell])
+    rows = []
+    for column, cells in shown.items():
+        if cells:
+            rows += [{"corpus": column, **row} for row in _column(cells, counts, metric, column, notes)]
+    if any("(version " in column for column in shown):
+        notes.append("Runs on different contents of one corpus name stand in separate columns.")
+    rows.sort(key=lambda row: methods.index(row["method"]))
+    ranks = {method: mean_ranks[method] for method in methods if method in mean_ranks}
+    return Comparison(runs[0]["setting"], metric, pd.DataFrame(rows), ranks, notes)
+
+
+def _column(
+    cells: dict[str, list[Run]], counts: pd.DataFrame, metric: str, column: str, notes: list[str]
+) -> list[dict[str, Any]]:
+    runs = {run["id"]: run for cell in cells.values() for run in cell}
+    own = counts[counts["run_id"].isin(runs)]
+    resampler = Resampler(own)
+    estimates = {name: resampler.estimate(rows, runs[name]["classes"], metric) for name, rows in own.groupby("run_id")}
+
+    def estimate(method: str, splits: set[str] | None = None) -> Estimate:
+        return statistics.mean_of(
+            [estimates[r["id"]] for r in cells[method] if not splits or r["split_hash"] in splits]
+        )
+
+    best = max(cells, key=lambda method: estimate(method).value)
+    rows, tested = [], []
+    for method, cell in cells.items():
+        low, high = estimate(method).interval()
+        row = {
+            "method": method,
+            "score": estimate(method).value,
+            "low": low,
+            "high": high,
+            "seed_sd": float(np.std([run[metric] for run in cell], ddof=1)) if len(cell) > 1 else np.nan,
+            "best": best,
+            "verdict": "not paired" if method != best else "best" if len(cells) > 1 else "alone",
+            **dict.fromkeys(("difference", "difference_low", "difference_high", "p"), np.nan),
+            "reference": any(run["origin"] == "reference" for run in cell),
+            "runs": [run["id"] for run in cell],
+        }
+        shared = {run["split_hash"] for run in cell} & {run["split_hash"] for run in cells[best]}
+        if method != best and shared:
+            gap = statistics.difference(estimate(method, shared), estimate(best, shared))
+            row |= {"difference": gap.value, "difference_low": gap.low, "difference_high": gap.high}
+            tested.append((row, gap))
+        rows.append(row)
+    for (row, gap), p in zip(tested, statistics.holm([gap.p for _, gap in tested]), strict=True):
+        clear = p < statistics.ALPHA and gap.value < 0
+        row |= (
+            {"verdict": "too few speakers"} if resampler.too_few else {"p": p, "verdict": "worse" if clear else "tied"}
+        )
+    if resampler.too_few:
+        notes.append(f"{column} has too few speakers to tell methods apart: {statistics.FEWEST_SPEAKERS} are needed.")
+    if not resampler.by_speaker:
+        notes.append(f"{column} has no speakers to resample, so its intervals resample utterances and are too narrow.")
+    if any(row["verdict"] == "not paired" for row in rows):
+        notes.append(f"Some methods on {column} share no splits with the best. Run them with the same seed.")
+    return rows

@@ -1,0 +1,114 @@
+"""Scores from predictions. Each is computed over a repeat's pooled folds, then averaged over repeats."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ser_engine.arrays import Array
+
+METRICS = {"uar": "UAR", "accuracy": "Accuracy", "macro_f1": "Macro F1", "top2": "Top-2", "top3": "Top-3"}
+_SUPPORT, _PREDICTED, _TOP1, _TOP2, _TOP3 = range(5)
+
+
+def with_ranks(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """Add `rank`: the place of the true label among the scores, from 1."""
+    scores = np.stack(predictions["scores"].to_list())
+    truth = pd.Index(classes).get_indexer(predictions["label"])
+    own = scores[np.arange(len(truth)), truth][:, None]
+    # A class with no chance at all wins no tie.
+    tied_ahead = (scores == own) & ((np.arange(len(classes)) < truth[:, None]) | (own == 0))
+    rank = np.minimum(1 + ((scores > own) | tied_ahead).sum(axis=1), len(classes))
+    return predictions.assign(rank=np.where(predictions["label"] == predictions["predicted"], 1, np.maximum(rank, 2)))
+
+
+def tally(rows: pd.DataFrame, classes: Sequence[str], units: Array | None = None, unit_count: int = 1) -> Array:
+    """Counts by unit, repeat, class and kind. `rows` are predictions, or groups of them with a count `n`."""
+    index = pd.Index(classes)
+    truth, predicted = index.get_indexer(rows["label"]), index.get_indexer(rows["predicted"])
+    repeats, names = pd.factorize(rows["repeat"], sort=True)
+    shape = unit_count, len(names), len(classes)
+    cell = ((0 if units is None else units) * len(names) + repeats) * len(classes)
+    n, rank = rows["n"].to_numpy() if "n" in rows else np.ones(len(rows)), rows["rank"].to_numpy()
+    kinds = [(truth, n), (predicted, n), *((truth, n * (rank <= top)) for top in (1, 2, 3))]
+    counts = [np.bincount(cell + label, weight, int(np.prod(shape))) for label, weight in kinds]
+    return np.stack(counts, axis=-1).reshape(*shape, 5)
+
+
+def _ratio(part: Array, whole: Array) -> Array:
+    return np.asarray(np.divide(part, whole, out=np.full(np.shape(part), np.nan), where=whole > 0))
+
+
+def _mean(values: Array, axis: int = -1) -> Array:
+    """The mean of the values that are defined."""
+    return _ratio(np.nansum(values, axis=axis), np.isfinite(values).sum(axis=axis))
+
+
+def _per_class(counts: Array, measure: str) -> Array:
+    support, predicted, correct = counts[..., _SUPPORT], counts[..., _PREDICTED], counts[..., _TOP1]
+    if measure == "recall":
+        return _ratio(correct, support)
+    value = _ratio(correct, predicted) if measure == "precision" else _ratio(2 * correct, support + predicted)
+    return np.where(support > 0, np.nan_to_num(value), np.nan)
+
+
+def score(counts: Array, metric: str) -> Array:
+    """A metric from counts whose last axes are repeat, class and kind."""
+    if metric in ("uar", "macro_f1"):
+        return _mean(_mean(_per_class(counts, "recall" if metric == "uar" else "f1")))
+    hits = counts[..., {"accuracy": _TOP1, "top2": _TOP2, "top3": _TOP3}[metric]]
+    return _mean(_ratio(hits.sum(axis=-1), counts[..., _SUPPORT].sum(axis=-1)))
+
+
+def class_score(counts: Array, measure: str) -> Array:
+    """Each class's precision, recall or f1. A class that is never predicted has precision 0."""
+    return _mean(_per_class(counts, measure), axis=-2)
+
+
+def support(counts: Array) -> Array:
+    """Each class's number of predictions, over all repeats."""
+    return np.asarray(counts[..., _SUPPORT].sum(axis=-2))
+
+
+def class_metrics(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    counts = tally(predictions, classes)[0]
+    table = pd.DataFrame({"label": classes, **{m: class_score(counts, m) for m in ("precision", "recall", "f1")}})
+    table["support"] = support(counts).astype(int)
+    return table[table["support"] > 0]
+
+
+def reject_curve(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Scores among the predictions at or above each percentile of confidence, over all repeats together."""
+    ordered = predictions.sort_values("confidence", kind="stable")
+    confidence, correct = ordered["confidence"].to_numpy(), (ordered["rank"] == 1).to_numpy()
+    thresholds = np.unique(confidence[np.arange(100) * len(confidence) // 100])
+    rejected = np.searchsorted(confidence, thresholds)
+    labels, names = pd.factorize(ordered["label"])
+    support = np.eye(len(names), dtype=np.int32)[labels]
+    support, hits = (np.cumsum(part[::-1], axis=0)[::-1][rejected] for part in (support, support * correct[:, None]))
+    return pd.DataFrame(
+        {
+            "threshold": thresholds,
+            "rejection_rate": rejected / len(confidence),
+            "accuracy": hits.sum(axis=1) / support.sum(axis=1),
+            "uar": _mean(_ratio(hits, support)),
+        }
+    )
+
+
+def reliability(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The top probability against accuracy, in ten bins of equal width."""
+    top = np.stack(predictions["scores"].to_list()).max(axis=1).astype(float)
+    rows = pd.DataFrame({"probability": top, "accuracy": predictions["rank"].to_numpy() == 1})
+    bins = rows.groupby(np.minimum((top * 10).astype(int), 9))
+    return bins.mean().assign(n=bins.size()).reset_index(drop=True)
+
+
+def confidence_scores(predictions: pd.DataFrame) -> dict[str, Any]:
+    bins, accepted = reliability(predictions), predictions[predictions["accepted"]]
+    return {
+        "ece": float(np.average((bins["probability"] - bins["accuracy"]).abs(), weights=bins["n"])),
+        "coverage": len(accepted) / len(predictions),
+        "accepted_accuracy": float((accepted["rank"] == 1).mean()) if len(accepted) else None,
+    }

@@ -1,0 +1,160 @@
+"""The one way from a file to 16 kHz mono, for training and uploads alike."""
+
+import hashlib
+import io
+import wave
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import numpy as np
+
+from ser_engine import limits
+from ser_engine.arrays import Array
+from ser_engine.errors import AudioError
+
+RATE = 16_000
+SILENCE = 2e-4
+"""A signal whose whole range is smaller than this, a few steps of 16-bit audio, is silent."""
+
+_OPTIONS = {
+    # Playlists are left out: they would make FFmpeg read other files.
+    "format_whitelist": "wav,w64,flac,mp3,ogg,mov,matroska,aiff,nistsphere,aac,caf,au,amr,asf",
+    "probesize": "32",
+    "analyzeduration": "1",
+}
+_UNKNOWN_LENGTH = 0x7F000000
+
+
+class Recording:
+    """An audio file or its bytes, recognised by content."""
+
+    def __init__(self, source: Path | bytes):
+        self.source = source
+        self.original_rate = 0
+
+    def read(self, max_seconds: float = limits.MAX_RECORDING_SECONDS) -> Array:
+        samples = bytearray()
+        for block in self.blocks(max_seconds):
+            samples += block.data
+        return np.frombuffer(samples, dtype=np.float32)
+
+    def blocks(self, max_seconds: float = limits.MAX_RECORDING_SECONDS) -> Iterator[Array]:
+        """The signal in pieces, so that a long recording needn't fit in memory."""
+        try:
+            with io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb") as file:
+                _check_header(file)
+                yield from self._decode(file, max_seconds)
+        except av.FFmpegError:
+            if self.original_rate:
+                raise AudioError("the audio is cut off or damaged") from None
+            raise AudioError("the file is not audio in a known format, or is cut off") from None
+        except OSError as error:
+            raise AudioError(f"the file can't be read ({error.strerror})") from None
+
+    def _decode(self, file: BinaryIO, max_seconds: float) -> Iterator[Array]:
+        with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+            if not container.streams.audio:
+                raise AudioError("the file has no audio track")
+            stream = container.streams.audio[0]
+            # MP3 and raw AAC lengths are estimates from the bit rate.
+            exact = stream.duration and stream.time_base and container.format.name not in ("mp3", "aac")
+            declared = float((stream.duration or 0) * (stream.time_base or 0)) if exact else 0.0
+            _check_length(declared, max_seconds)
+            resampler = av.AudioResampler(format="fltp", rate=RATE)
+            count = 0
+            for frame in container.decode(stream):
+                self.original_rate = frame.sample_rate
+                for block in map(_mono, resampler.resample(frame)):
+                    count += len(block)
+                    _check_length(count / RATE, max_seconds)
+                    yield block
+            for block in map(_mono, resampler.resample(None)):
+                count += len(block)
+                yield block
+        if not count:
+            raise AudioError("the file is empty: it has a header but no samples")
+        if count / RATE < declared - 0.2:
+            raise AudioError(f"the audio is cut off: {count / RATE:.1f} s of {declared:.1f} s are there")
+
+
+def _check_header(file: BinaryIO) -> None:
+    """Name the faults that FFmpeg hides: it reads a cut-off WAV or AIFF as a shorter, whole one."""
+    head = file.read(32)
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    if not head:
+        raise AudioError("the file is empty")
+    if head.startswith(b"version https://git-lfs"):
+        raise AudioError("the file is a Git LFS pointer, not audio: run `git lfs pull`")
+    if head[:4] in (b"RIFF", b"FORM"):
+        declared = int.from_bytes(head[4:8], "little" if head[:4] == b"RIFF" else "big")
+        if size + 256 < declared < _UNKNOWN_LENGTH:
+            cause = "the file is empty: it has a header but no samples" if size < 100 else "the audio is cut off"
+            raise AudioError(f"{cause} ({size:,} of {declared + 8:,} bytes are there)")
+
+
+def _check_length(seconds: float, max_seconds: float) -> None:
+    if seconds > max_seconds:
+        raise AudioError(f"the audio is too long: the limit is {max_seconds / 60:g} minutes")
+
+
+def _mono(frame: av.AudioFrame) -> Array:
+    """The mean of the channels in use. FFmpeg's own downmix would make twin channels 3 dB louder."""
+    channels = frame.to_ndarray()
+    if not np.isfinite(channels).all():
+        raise AudioError("the audio holds NaN or infinite samples")
+    if len(channels) == 1:
+        return np.asarray(channels[0])
+    in_use = max(1, int(channels.any(axis=1).sum()))
+    return np.asarray(channels.sum(axis=0, dtype=np.float64) / in_use, dtype=np.float32)
+
+
+def usable(signal: Array) -> Array:
+    """The signal, if it is long and loud enough to hold speech."""
+    if len(signal) < limits.MIN_SECONDS * RATE:
+        raise AudioError(
+            f"the audio is too short: {1000 * len(signal) / RATE:.0f} ms, "
+            f"and {1000 * limits.MIN_SECONDS:.0f} ms are needed"
+        )
+    if np.ptp(signal) < SILENCE:
+        raise AudioError("the audio is silent: no speech")
+    return signal
+
+
+def segment(signal: Array, start: float | None, end: float | None) -> Array:
+    """One usable utterance from a recording, by its times in seconds."""
+    length = len(signal) / RATE
+    if (start or 0) >= length or (end or 0) > length + 0.1:
+        raise AudioError(f"the segment lies past the end of the {length:.2f} s recording (times are in seconds)")
+    part = signal[round((start or 0) * RATE) : None if end is None else round(end * RATE)]
+    _check_length(len(part) / RATE, limits.MAX_UTTERANCE_SECONDS)
+    return usable(part)
+
+
+def load(source: Path | bytes, start: float | None = None, end: float | None = None) -> Array:
+    return segment(Recording(source).read(), start, end)
+
+
+def fingerprint(signal: Array) -> str:
+    """Names audio by content, whatever its file's name or lossless format."""
+    return hashlib.sha256(signal.data).hexdigest()[:20]
+
+
+def with_peak(signal: Array, peak: float = 1.0) -> Array:
+    return np.asarray(signal * (peak / max(float(np.abs(signal).max()), 1e-12)), dtype=np.float32)
+
+
+def limited(signal: Array) -> Array:
+    """The signal within the range of 16-bit audio, in which +1.0 would wrap to negative."""
+    return np.asarray(np.minimum(with_peak(signal) if np.abs(signal).max() > 1 else signal, np.float32(32767 / 32768)))
+
+
+def wav_bytes(signal: Array) -> bytes:
+    """A WAV file that any browser plays."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes((limited(signal) * 32768).astype("<i2").tobytes())
+    return buffer.getvalue()

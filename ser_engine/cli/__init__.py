@@ -1,0 +1,24 @@
+"""The `ser` command."""
+
+import os
+import sys
+
+from ser_engine.cli import commands, corpus, models, output
+from ser_engine.errors import SerError, explain
+
+app = commands.app
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(models.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="ser")
+    except (SerError, OSError, MemoryError) as error:
+        output.warn(f"Error: {explain(error)}", "red")
+        sys.exit(1)
+    except SystemExit as end:
+        if end.code == output.INTERRUPTED:
+            # A fold that is under way can't be stopped, and a normal exit would wait for it.
+            os._exit(output.INTERRUPTED)
+        raise

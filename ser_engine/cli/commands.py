@@ -1,0 +1,174 @@
+"""The commands that make, show and move runs."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ser_engine.cli import views
+from ser_engine.cli.output import Jobs, Json, Scheduler, Settings, confirm, print_json, say, working
+from ser_engine.errors import SerError
+from ser_engine.workspace import Workspace
+
+app = typer.Typer(
+    help="A workbench for speech emotion recognition. SER_WORKSPACE names the workspace; the default is this folder.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+Runs = Annotated[list[str] | None, typer.Argument(help="Run ids, their first characters, or run names.")]
+Many = list[str] | None
+
+
+def _joined(values: Many) -> str:
+    """An option may be repeated as well as comma-separated."""
+    return ",".join(values or [])
+
+
+@app.command()
+def run(
+    study: Annotated[Path | None, typer.Argument(help="A TOML file with a grid of runs.")] = None,
+    corpus: Annotated[Many, typer.Option(help="A,B runs on each; A+B pools them.")] = None,
+    recipe: Annotated[Many, typer.Option(help="One or more, such as svm,ulda. Default: svm.")] = None,
+    protocol: Annotated[Many, typer.Option(help="Default: speaker-kfold.")] = None,
+    settings: Settings = None,
+    seed: Annotated[Many, typer.Option(help="One or more whole numbers. Default: 0.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Run every combination of corpora, recipes and settings that isn't done yet."""
+    from ser_engine.experiment.study import parse_settings
+
+    if study and (recipe or protocol or settings or seed):
+        raise SerError("A study file sets its own recipes, protocols and settings. Only --corpus can replace its own.")
+    if not study and not _joined(corpus).strip(", "):
+        raise SerError("Give --corpus or a study file, such as `ser run --corpus emodb`.")
+    options = [f"{key}={_joined(value)}" for key, value in (("protocol", protocol), ("seed", seed)) if value]
+    with working(jobs, scheduler) as workspace:
+        if study:
+            results = workspace.run_study(study, _joined(corpus))
+        else:
+            changes = parse_settings([*options, *(settings or [])])
+            results = workspace.run(_joined(corpus), _joined(recipe) or "svm", settings=changes)
+    if as_json:
+        print_json(results)
+    else:
+        views.print_runs(results)
+    views.print_remarks(results)
+    if any(result["status"] != "done" for result in results):
+        raise typer.Exit(1)
+
+
+@app.command()
+def runs(
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every run, with archived and reference ones.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """List runs, newest first."""
+    listed = Workspace().runs(reference=everything, archived=everything, whole=as_json)
+    if as_json:
+        print_json(listed)
+    elif not listed:
+        say("No runs yet. Try `ser run --corpus emodb`.")
+    else:
+        shown = listed if everything else listed[:50]
+        views.print_runs(shown)
+        if len(shown) < len(listed):
+            say(f"The newest {len(shown)} of {len(listed):,} runs. --all lists every one.")
+
+
+@app.command()
+def show(run: str, as_json: Json = False) -> None:
+    """Show one run's scores, notes and settings."""
+    (print_json if as_json else views.print_run)(Workspace().show(run))
+
+
+@app.command()
+def compare(
+    runs: Runs = None,
+    metric: Annotated[str, typer.Option(help="uar, accuracy, macro_f1, top2 or top3.")] = "uar",
+    reference: Annotated[bool, typer.Option(help="Include the shipped reference runs.")] = True,
+    latex: Annotated[bool, typer.Option("--latex", help="Print booktabs tables.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Compare methods across corpora, with paired tests."""
+    comparisons = Workspace().compare(runs or [], metric.lower(), reference)
+    if as_json:
+        print_json([comparison.to_json() for comparison in comparisons])
+    elif not comparisons:
+        say("No finished runs yet. Try `ser run --corpus emodb`.")
+    else:
+        views.print_comparisons(comparisons, latex, differences=bool(runs))
+
+
+@app.command()
+def cancel(run: str, as_json: Json = False) -> None:
+    """Stop a queued or running run."""
+    Workspace().cancel([run])
+    confirm("Cancelled.", {"cancelled": run}, as_json)
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[str, typer.Argument(help="liu2020, kanwal2022 or nizamidin2017.")],
+    corpus: Annotated[Many, typer.Option(help="Use these corpora instead of the paper's.")] = None,
+    study: Annotated[bool, typer.Option("--study", help="Print the study file instead of running it.")] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Run a paper's study, and set its tables and claims beside ours."""
+    from ser_engine.papers.paper import load_paper
+
+    if study:
+        say(load_paper(paper).study.read_text(encoding="utf-8"))
+        return
+    with working(jobs, scheduler) as workspace:
+        report = workspace.reproduce(paper, _joined(corpus))
+    if as_json:
+        print_json(report.to_json())
+    else:
+        views.print_report(report)
+    if not report.plans or report.unfinished:
+        raise typer.Exit(1)
+
+
+@app.command()
+def export(file: Path, runs: Runs = None, as_json: Json = False) -> None:
+    """Write finished runs to one file."""
+    count = Workspace().export_runs(file, runs or [])
+    confirm(f"Exported {count} run(s) to {file}.", {"exported": count}, as_json)
+
+
+@app.command("import")
+def import_runs(file: Path, as_json: Json = False) -> None:
+    """Read runs that `ser export` wrote."""
+    count = Workspace().import_runs(file)
+    confirm(f"Imported {count} new run(s).", {"imported": count}, as_json)
+
+
+@app.command()
+def methods() -> None:
+    """List the recipes, and each slot's methods with their parameters."""
+    views.print_methods()
+
+
+@app.command()
+def dashboard(
+    port: Annotated[int | None, typer.Option(help="Default: 8501, or the next free one.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open a browser tab.")] = True,
+    scheduler: Scheduler = None,
+) -> None:
+    """Open the dashboard. It listens on this machine only."""
+    from streamlit.web import cli as streamlit
+
+    if scheduler:
+        os.environ["SER_SCHEDULER"] = scheduler
+    options = [*([f"--server.port={port}"] if port else []), *([] if browser else ["--server.headless=true"])]
+    sys.argv = ["streamlit", "run", str(Path(__file__).parents[2] / "dashboard" / "app.py"), *options]
+    streamlit.main(prog_name="streamlit")

@@ -1,0 +1,102 @@
+"""`ser corpus`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ser_engine.cli.output import Jobs, Json, confirm, print_json, print_table, say, working
+from ser_engine.workspace import Workspace
+
+app = typer.Typer(help="Add, check and remove corpora.", no_args_is_help=True)
+Audio = Annotated[Path | None, typer.Option(help="The folder that a manifest's paths start from.")]
+_MOST_SKIPPED = 20
+
+
+def _report(summary: dict[str, Any], as_json: bool, most_skipped: int | None = _MOST_SKIPPED) -> None:
+    if as_json:
+        print_json(summary)
+        return
+    title = "{name}: {utterances} utterances, {speakers} speakers".format(**summary)
+    print_table(title, ["Class", "Utterances"], summary["classes"].items())
+    if skipped := summary["skipped"]:
+        shown = skipped[:most_skipped]
+        more = f" (the first {len(shown)}; `ser corpus audit` lists all)" if len(shown) < len(skipped) else ""
+        print_table(f"{len(skipped)} skipped{more}", ["File", "Why"], [(s["file"], s["reason"]) for s in shown])
+    for finding in summary["findings"]:
+        say(f"! {finding['message']}")
+
+
+@app.command()
+def add(
+    name: str,
+    path: Annotated[Path, typer.Argument(help="A folder, a zip or a manifest.")],
+    layout: Annotated[
+        str | None, typer.Option(help="emodb, ravdess, savee, casia, folders, manifest or audformat.")
+    ] = None,
+    pattern: Annotated[
+        str | None, typer.Option(help="A regular expression with groups label, speaker, gender, text.")
+    ] = None,
+    audio: Audio = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Add a corpus and audit it."""
+    with working(jobs) as workspace:
+        summary = workspace.add_corpus(name, path, layout, pattern, audio)
+    _report(summary, as_json)
+
+
+@app.command("list")
+def list_corpora(as_json: Json = False) -> None:
+    """List the corpora."""
+    corpora = Workspace().corpora()
+    if as_json:
+        print_json(corpora)
+        return
+    rows = [
+        (
+            c["name"],
+            c["utterances"],
+            c["speakers"],
+            len(c["classes"]),
+            len(c["skipped"]),
+            c["path"] or "built in, no audio",
+        )
+        for c in corpora
+    ]
+    print_table("", ["Corpus", "Utterances", "Speakers", "Classes", "Skipped", "Source"], rows)
+
+
+@app.command()
+def audit(name: str, as_json: Json = False) -> None:
+    """Show a corpus's classes, skipped files and faults."""
+    with working() as workspace:
+        summary = workspace.audit(name)
+    _report(summary, as_json, None)
+
+
+@app.command()
+def download(name: Annotated[str, typer.Argument(help="emodb or ravdess.")], as_json: Json = False) -> None:
+    """Fetch, check and add an official archive."""
+    from ser_engine.corpora.archives import DOWNLOADS
+
+    with working() as workspace:
+        summary = workspace.download_corpus(name)
+    _report(summary, as_json)
+    typer.echo(DOWNLOADS[name].credit, err=True)
+
+
+@app.command()
+def relink(name: str, path: Path, audio: Audio = None, as_json: Json = False) -> None:
+    """Point a corpus at the place that it has moved to."""
+    with working() as workspace:
+        summary = workspace.relink_corpus(name, path, audio)
+    _report(summary, as_json)
+
+
+@app.command()
+def remove(name: str, as_json: Json = False) -> None:
+    """Forget a corpus. Its runs and your own files stay."""
+    Workspace().remove_corpus(name)
+    confirm(f"Removed {name}.", {"removed": name}, as_json)

@@ -1,0 +1,92 @@
+"""Tables for people on standard output, and progress on standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Annotated, Any
+
+import typer
+
+from ser_engine.workspace import Workspace
+
+INTERRUPTED = 130
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value, with scores as fractions.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. Default: all.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. See `ser methods`.")
+]
+
+
+def _printable(value: object) -> str:
+    """Control characters in a file's name or a label could otherwise drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", str(value))
+
+
+def say(text: str = "", bold: bool = False) -> None:
+    typer.secho(_printable(text), bold=bold or None)
+
+
+def warn(text: str, colour: str = "yellow") -> None:
+    typer.secho(_printable(text), fg=colour, err=True)
+
+
+def print_json(value: Any) -> None:
+    typer.echo(json.dumps(value, default=str))
+
+
+def confirm(text: str, value: Any, as_json: bool) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name in header:
+        table.add_column(Text(_printable(name)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_printable(cell)) for cell in row))
+    if title:
+        say(title, bold=True)
+    Console(width=None if sys.stdout.isatty() else 250).print(table)
+    say()
+
+
+def print_frame(title: str, frame: Any) -> None:
+    print_table(title, list(frame.columns), frame.itertuples(index=False))
+
+
+@contextmanager
+def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workspace]:
+    """The workspace, with its progress as a bar on a terminal and as one line a stage in a log."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn()
+    bar = bars.Progress(*columns, bars.TimeRemainingColumn(), console=console, transient=True)
+    task, current = bar.add_task("", visible=False), [""]
+
+    def report(stage: str, done: int, total: int) -> None:
+        if stage != current[0]:
+            current[0] = stage
+            bar.reset(task, total=total, description=stage, visible=True)
+            if not console.is_terminal:
+                typer.echo(stage, err=True)
+        bar.update(task, completed=done, total=total)
+
+    try:
+        with bar if console.is_terminal else nullcontext():
+            yield Workspace(jobs=jobs, scheduler=scheduler, progress=report)
+    except KeyboardInterrupt:
+        warn("Stopped. Finished runs and features are kept; the same command resumes.")
+        raise typer.Exit(INTERRUPTED) from None

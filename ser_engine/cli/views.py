@@ -1,0 +1,106 @@
+"""Runs, comparisons and reports as terminal tables."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ser_engine.cli.output import print_frame, print_table, say, warn
+from ser_engine.store.runs import Run
+from ser_engine.text import percent, with_interval
+
+if TYPE_CHECKING:
+    from ser_engine.analysis.comparison import Comparison
+    from ser_engine.papers.report import Report
+
+
+def print_runs(runs: Sequence[Run]) -> None:
+    rows = [
+        (
+            f"{run['id']} {run['name']}".strip(),
+            f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"],
+            run["method"],
+            run["setting"] + (f", seed {run['seed']}" if run["seed"] else ""),
+            with_interval(run["uar"], run["uar_low"], run["uar_high"]) or run["status"],
+            percent(run["accuracy"]),
+        )
+        for run in runs
+    ]
+    print_table("", ["Run", "Corpus", "Method", "Protocol", "UAR % [95%]", "Accuracy %"], rows)
+
+
+def print_remarks(runs: Sequence[Run]) -> None:
+    """Errors and notes, each once."""
+    remarks: dict[str, list[str]] = {}
+    for run in runs:
+        for remark in [*([f"{run['status'].capitalize()}: {run['error']}"] if run["error"] else []), *run["notes"]]:
+            remarks.setdefault(remark, []).append(run["id"])
+    for remark, ids in remarks.items():
+        more = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
+        warn(remark if len(ids) == len(runs) else f"{remark} [{', '.join(ids[:3])}{more}]")
+
+
+def print_run(run: Run) -> None:
+    from ser_engine.experiment.spec import flat_settings
+    from ser_engine.experiment.study import shown
+
+    print_runs([run])
+    if run["status"] == "done":
+        rows = [
+            (label, *(percent(scores[m]) for m in ("precision", "recall", "f1")), scores["support"])
+            for label, scores in run["per_class"].items()
+        ]
+        title = f"{run['n_test']} predictions in {run['folds']} folds"
+        print_table(title, ["Class", "Precision %", "Recall %", "F1 %", "Support"], rows)
+        say("Macro F1 {}, top-2 {}, top-3 {}.".format(*(percent(run[key]) for key in ("macro_f1", "top2", "top3"))))
+        asked = run["spec"]["recipe"]["confidence"]["accuracy"]
+        reached = f" at {percent(run['accepted_accuracy'])}% accuracy" if run["coverage"] else ""
+        say(f"Set for {asked:.0%} accuracy, it answers {percent(run['coverage'])}%{reached}. ECE {run['ece']:.3f}.\n")
+    if run["error"]:
+        say(f"{run['status'].capitalize()}: {run['error']}")
+    for note in run["notes"]:
+        say(f"! {note}")
+    say(" ".join(f"{key}={shown(value)}" for key, value in flat_settings(run["spec"]).items() if value != []))
+    say(", ".join(f"{name} {version}" for name, version in run["versions"].items()))
+
+
+def print_comparisons(comparisons: Sequence["Comparison"], latex: bool, differences: bool) -> None:
+    from ser_engine.analysis.comparison import LEGEND
+    from ser_engine.analysis.tables import to_latex
+
+    for comparison in comparisons:
+        if latex:
+            say(to_latex(comparison.table(), f"{comparison.title}. {LEGEND}"))
+        else:
+            print_frame(comparison.title, comparison.table())
+            if differences and len(comparison.differences()):
+                print_frame("Paired differences", comparison.differences())
+        for note in comparison.notes:
+            warn(note)
+    if not latex:
+        say(LEGEND)
+
+
+def print_report(report: "Report") -> None:
+    say(f"{report.paper.title}\n{report.paper.citation}\n", bold=True)
+    for table in report.tables:
+        print_frame(table.title, table.text())
+    for figure in report.figures:
+        print_frame(figure.title, figure.text())
+    if len(report.claims):
+        print_frame("Claims: paired differences in points [95% interval]", report.claims_text())
+    for note in report.notes:
+        say(f"! {note}")
+
+
+def print_methods() -> None:
+    from ser_engine.experiment.catalogue import METHODS
+    from ser_engine.experiment.recipes import RECIPES
+    from ser_engine.experiment.study import shown
+
+    print_table("Recipes", ["--recipe", "What it is"], [(name, summary) for name, (summary, _) in RECIPES.items()])
+    for slot, methods in METHODS.items():
+        rows = [
+            (name, method.summary, " ".join(f"{slot}.{key}={shown(p.default)}" for key, p in method.params.items()))
+            for name, method in methods.items()
+        ]
+        print_table("", [f"--set {slot}=", "What it is", "Parameters and defaults"], rows)
+    say("Also: seed, train_fraction, gender, labels=A,B, drop=A,B, relabel.OLD=NEW and train_on=CORPUS.")

@@ -1,0 +1,98 @@
+"""Faults in a corpus that would bend its results."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ser_engine.corpora.layouts import LAYOUTS
+from ser_engine.corpora.listing import Listing
+
+Findings = Iterator[tuple[str, str]]
+_TINY_CLASS = 10
+
+
+def audit(table: pd.DataFrame, listing: Listing, copies: int) -> list[dict[str, str]]:
+    findings = [*_duplicates(table, copies), *_speakers(table, listing), *_giveaways(table), *_classes(table)]
+    findings += [*_signals(table), *_official(table, listing.layout)]
+    return [{"kind": kind, "message": message} for kind, message in findings]
+
+
+def _duplicates(table: pd.DataFrame, copies: int) -> Findings:
+    if copies:
+        yield "duplicate-audio", f"{copies} files are duplicates with the same name, audio and label. Each counts once."
+    twins = table[table.duplicated("audio_hash", keep=False)].groupby("audio_hash")
+    if twins.ngroups:
+        example = " and ".join(next(iter(twins))[1]["utterance"][:2])
+        yield (
+            "duplicate-audio",
+            f"Identical audio under different names: {twins.ngroups} set(s) of duplicates, such as {example}. "
+            "They are never on both sides of a split.",
+        )
+        if conflicts := int((twins["label"].nunique() > 1).sum()):
+            yield "conflicting-labels", f"{conflicts} recording(s) appear with more than one label."
+
+
+def _speakers(table: pd.DataFrame, listing: Listing) -> Findings:
+    if not any(table["speaker"]):
+        unused = f" Columns not used: {', '.join(listing.unused_columns)}." if listing.unused_columns else ""
+        yield (
+            "no-speakers",
+            "No speakers are named, so no split can hold them out and every score is speaker-dependent. "
+            f"Add a 'speaker' column or pattern group.{unused}",
+        )
+        return
+    genders = table[table["gender"] != ""].groupby("speaker")["gender"].nunique()
+    if (genders > 1).any():
+        yield "speaker-gender", f"Speaker {genders.idxmax()} has more than one gender. Do two people share a name?"
+    if table["speaker"].nunique() > 0.9 * len(table) > 20:
+        yield "speaker-count", "Nearly every utterance has a speaker of its own. Is that column really the speaker?"
+
+
+def _giveaways(table: pd.DataFrame) -> Findings:
+    if table["label"].nunique() < 2:
+        return
+    for column, noun in (("speaker", "speaker"), ("text", "sentence")):
+        counts = table[table[column] != ""].groupby([column, "label"]).size().groupby(column)
+        repeated = counts.sum() > 1
+        if repeated.sum() < 2:
+            continue
+        single = int((counts.size()[repeated] == 1).sum())
+        # Each utterance is guessed from the others, or a group of two would always score at least a half.
+        guessed = (counts.max()[repeated] - 1).sum() / (counts.sum()[repeated] - 1).sum()
+        majority = table["label"].value_counts(normalize=True).max()
+        if guessed > (1 + majority) / 2:
+            yield (
+                f"{noun}-gives-label",
+                f"The {noun} gives the label away: {single} of {int(repeated.sum())} {noun}s have a single emotion. "
+                f"A model can score well by recognising the {noun}.",
+            )
+
+
+def _classes(table: pd.DataFrame) -> Findings:
+    counts = table.groupby("label").size()
+    if len(counts) < 2:
+        yield "one-class", "There is only one class, and a run needs two."
+    if tiny := [f"{label} ({count})" for label, count in counts.items() if count < _TINY_CLASS]:
+        yield "tiny-class", f"Classes with under {_TINY_CLASS} utterances make UAR unsteady: {', '.join(tiny)}."
+
+
+def _signals(table: pd.DataFrame) -> Findings:
+    clipped = table[table["clipped"] > 0.001]
+    if len(clipped):
+        yield "clipping", f"{len(clipped)} recording(s) are clipped, such as {clipped['utterance'].iloc[0]}."
+    rates = table.groupby("sample_rate").size()
+    if len(rates) > 1:
+        listed = ", ".join(f"{count} at {rate} Hz" for rate, count in rates.items())
+        yield "mixed-sample-rates", f"Sample rates are mixed ({listed}). A model may learn the recording set-up."
+    if len(table) >= 10 and table["seconds"].max() - table["seconds"].min() < 0.01:
+        yield "uniform-length", f"Every clip has the same length, {table['seconds'].iloc[0]:.2f} s: cut or padded."
+
+
+def _official(table: pd.DataFrame, layout: str) -> Findings:
+    if layout in LAYOUTS and len(table) not in LAYOUTS[layout].official_sizes:
+        sizes = " or ".join(map(str, LAYOUTS[layout].official_sizes))
+        yield (
+            "official-counts",
+            f"The official {layout} has {sizes} utterances and this copy has {len(table)}, so its scores aren't "
+            "comparable with published ones.",
+        )

@@ -1,0 +1,157 @@
+"""Manifests as people save them: CSV, TSV or xlsx."""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from ser_engine import limits
+from ser_engine.corpora.labels import folded, tidy
+from ser_engine.corpora.listing import Entry, Listing
+from ser_engine.corpora.locator import Locator
+from ser_engine.errors import CorpusError
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+# Header names in order of preference, without case, spaces or punctuation.
+_HEADERS = {
+    "file": "file filepath path audiopath wavpath audiofile wavfile filename fileid wav audio recording clip datei",
+    "label": "label emotion emotionlabel labels emotions emo class category target",
+    "speaker": "speaker speakerid speakername spk spkid actor actorid subject subjectid participant participantid "
+    "talker sprecher",
+    "gender": "gender sex speakergender geschlecht",
+    "text": "text sentence sentenceid transcript transcription normalizedtext rawtext statement",
+    "fold": "fold split partition",
+    "start": "start starttime starts startsec startseconds begin onset",
+    "end": "end endtime ends endsec endseconds stop offset",
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030"]
+_HEADER_WITHIN = 50
+_SWALLOWED_ROW = re.compile(r"[\r\n].*\.(wav|flac|mp3|ogg|opus|m4a|webm|aiff?|sph)\b", re.IGNORECASE)
+_SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
+Rows = Iterator[tuple[int, list[str]]]
+
+
+def read_manifest(path: Path, locator: Locator) -> Listing:
+    header, rows = _open_table(path)
+    return _listing(path, header, _columns(header), _within_limit(path, rows), locator)
+
+
+def has_header(path: Path) -> bool:
+    try:
+        _open_table(path)
+    except CorpusError:
+        return False
+    return True
+
+
+def _open_table(path: Path) -> tuple[list[str], Rows]:
+    """The header row, and the rows after it."""
+    if path.stat().st_size > limits.MAX_MANIFEST_BYTES:
+        raise CorpusError(f"{path.name} is over the limit of {limits.MAX_MANIFEST_BYTES // 2**20} MB for a manifest.")
+    first_row: list[str] = []
+    for rows in _sheets(path) if zipfile.is_zipfile(path) else _splittings(path):
+        for _, cells in islice(rows, _HEADER_WITHIN):
+            first_row = first_row or [cell for cell in cells if cell.strip()]
+            if {"file", "label"} <= _columns(cells).keys():
+                return cells, rows
+    found = f"It starts with: {', '.join(first_row)[:120]}" if first_row else "It is empty"
+    raise CorpusError(f"{path.name} has no header row with the columns 'file' and 'label'. {found}.")
+
+
+def _splittings(path: Path) -> Iterator[Rows]:
+    """The text split by each separator in turn: the right one is the one that yields the header."""
+    from charset_normalizer import from_path
+
+    text = from_path(path, cp_isolation=_ENCODINGS, threshold=0.8).best()
+    if text is None:
+        raise CorpusError(f"{path.name} is not text or xlsx. Save it as CSV UTF-8.")
+    for separator in ",;\t|":
+        yield _csv_rows(path, str(text), separator)
+
+
+def _csv_rows(path: Path, text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        yield from enumerate(reader, 1)
+    except csv.Error as error:
+        raise CorpusError(f"{path.name}, line {reader.line_num}: {error}. Is a quotation mark left open?") from None
+
+
+def _sheets(path: Path) -> Iterator[Rows]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > 5 * limits.MAX_MANIFEST_BYTES:
+                raise CorpusError(f"{path.name} unpacks to more than the limit for a manifest.")
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    except (KeyError, OSError, SyntaxError, zipfile.BadZipFile):
+        raise CorpusError(f"{path.name} is not an xlsx workbook. Save it as xlsx or CSV.") from None
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()
+        yield enumerate((["" if cell is None else str(cell) for cell in row] for row in sheet.values), 1)
+
+
+def _columns(cells: list[str]) -> dict[str, int]:
+    names = [re.sub(r"[\W_]", "", folded(cell)) for cell in cells]
+    found = {column: [name for name in spellings.split() if name in names] for column, spellings in _HEADERS.items()}
+    return {column: names.index(present[0]) for column, present in found.items() if present}
+
+
+def _within_limit(path: Path, rows: Rows) -> list[tuple[int, list[str]]]:
+    filled = list(islice((row for row in rows if "".join(row[1]).strip(" \t\xa0-=")), limits.MAX_MANIFEST_ROWS + 1))
+    if len(filled) > limits.MAX_MANIFEST_ROWS:
+        raise CorpusError(f"{path.name} is over the limit of {limits.MAX_MANIFEST_ROWS:,} rows.")
+    return filled
+
+
+def _listing(
+    path: Path, header: list[str], columns: dict[str, int], rows: Iterable[tuple[int, list[str]]], locator: Locator
+) -> Listing:
+    names = [folded(cell) for cell in header]
+    for column, position in columns.items():
+        if names.count(names[position]) > 1:
+            raise CorpusError(f"{path.name} has two '{column}' columns. Keep one.")
+    listing = Listing("manifest")
+    listing.unused_columns = [tidy(cell) for at, cell in enumerate(header) if tidy(cell) and at not in columns.values()]
+    for number, cells in rows:
+        repeated_header = cells[: len(header)] == header
+        if repeated_header or _is_comment(cells):
+            continue
+        where = f"{path.name}, row {number}"
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise CorpusError(f"{where} has more cells than the header. Quote values that hold the separator.")
+        row = {column: cells[at].strip() if at < len(cells) else "" for column, at in columns.items()}
+        if any(_SWALLOWED_ROW.search(cell) for cell in cells):
+            raise CorpusError(f"{where}: a quotation mark is left open, so the rows after it run together.")
+        start, end = (_seconds(row.pop(column, ""), f"{where}: {column}") for column in ("start", "end"))
+        if end is not None and end <= (start or 0):
+            raise CorpusError(f"{where}: the end ({end:g}) is not after the start ({start or 0:g}).")
+        file = row.pop("file").replace("\\", "/")
+        if _SPREADSHEET_ERRORS.intersection(row.values()):
+            listing.skip(file, f"row {number}: it holds a spreadsheet error value")
+            continue
+        try:
+            listing.entries.append(Entry(file, locator.find(file), start=start, end=end, row=number, **row))
+        except CorpusError as error:
+            listing.skip(file or f"row {number}", f"row {number}: {error}")
+    return listing
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not any(cell.strip() for cell in cells[1:])
+
+
+def _seconds(text: str, where: str) -> float | None:
+    """Seconds, with a decimal point or comma, or as [h:]m:s."""
+    if not text:
+        return None
+    plain = unicodedata.normalize("NFKC", text).replace(",", ".")
+    match = re.fullmatch(r"(?:0 days )?(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)\s*s?", plain)
+    if not match:
+        raise CorpusError(f"{where} is '{text}', which is not a time in seconds.")
+    return 3600 * int(match[1] or 0) + 60 * int(match[2] or 0) + float(match[3])

@@ -1,0 +1,121 @@
+"""Reads a listing's audio once, to check it and to name it by content."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ser_engine import audio, limits
+from ser_engine.corpora.audit import audit
+from ser_engine.corpora.corpus import COLUMNS, MEASURED, Corpus, times
+from ser_engine.corpora.labels import known_emotion, known_gender, tidy, unified
+from ser_engine.corpora.listing import Entry, Listing
+from ser_engine.corpora.sources import Source
+from ser_engine.errors import AudioError, CorpusError
+from ser_engine.files import digest
+from ser_engine.parallel import Runner
+
+
+def scan(name: str, source: Source, runner: Runner, earlier: Corpus | None = None) -> Corpus:
+    """Build the corpus. Files unchanged since `earlier` aren't read again; if nothing changed, it is returned."""
+    listing = source.list()
+    stamps = {path: _stamp(path) for path in {entry.path for entry in listing.entries}}
+    signature = digest([listing.skipped, [(repr(entry), stamps[entry.path]) for entry in listing.entries]])
+    if earlier and earlier.signature == signature and earlier.source == source:
+        return earlier
+    known = {
+        (row.path, row.stamp, *times(row)): [getattr(row, column) for column in MEASURED]
+        for row in (earlier.utterances.itertuples() if earlier else ())
+    }
+    entries = _labelled(listing)
+    measures: dict[int, list[Any] | str] = {}
+    unread = defaultdict(list)
+    for position, entry in enumerate(entries):
+        if measure := known.get((str(entry.path), stamps[entry.path], entry.start, entry.end)):
+            measures[position] = measure
+        else:
+            unread[entry.path].append(position)
+    groups = list(unread.values())
+    tasks = ([entries[position] for position in group] for group in groups)
+    for index, results in runner.map("Reading audio", _measure, None, tasks, len(groups)):
+        measures.update(zip(groups[index], results, strict=True))
+    rows = []
+    for position, e in enumerate(entries):
+        if isinstance(outcome := measures[position], str):
+            _skip(listing, e, outcome)
+        else:
+            described = [e.label, e.speaker, e.gender, tidy(e.text), e.fold, e.start, e.end]
+            rows.append([e.utterance, str(e.path), stamps[e.path], *described, *outcome])
+    if not rows:
+        example = "{file}: {reason}".format(**listing.skipped[0]) if listing.skipped else "it lists no recordings"
+        raise CorpusError(f"No usable audio in {source.path} ({len(listing.skipped)} skipped). {example}.")
+    table, copies = _table(rows, listing)
+    return Corpus(name, listing.layout, table, source, signature, listing.skipped, audit(table, listing, copies))
+
+
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _skip(listing: Listing, entry: Entry, reason: str) -> None:
+    listing.skip(entry.utterance, f"row {entry.row}: {reason}" if entry.row else reason)
+
+
+def _labelled(listing: Listing) -> list[Entry]:
+    """An utterance with no speaker could be anyone's, so it can't join a corpus that is split by speaker."""
+    required = ["label", *(["speaker"] if any(tidy(entry.speaker) for entry in listing.entries) else [])]
+    kept = []
+    for entry in listing.entries:
+        if missing := [column for column in required if not tidy(getattr(entry, column))]:
+            _skip(listing, entry, f"it has no {missing[0]}")
+        else:
+            kept.append(entry)
+    if (classes := len(set(unified(entry.label for entry in kept)))) > limits.MAX_CLASSES:
+        raise CorpusError(
+            f"There are {classes:,} different labels; the limit is {limits.MAX_CLASSES}. Are they classes?"
+        )
+    return kept
+
+
+def _measure(_: None, entries: list[Entry]) -> list[list[Any] | str]:
+    """The measures of each utterance in one file, or why it can't be used."""
+    recording = audio.Recording(entries[0].path)
+    whole = all(entry.start is None and entry.end is None for entry in entries)
+    try:
+        signal = recording.read(limits.MAX_UTTERANCE_SECONDS if whole else limits.MAX_RECORDING_SECONDS)
+    except AudioError as error:
+        return [str(error)] * len(entries)
+    results: list[list[Any] | str] = []
+    for entry in entries:
+        try:
+            part = audio.segment(signal, entry.start, entry.end)
+        except AudioError as error:
+            results.append(str(error))
+            continue
+        size = np.abs(part)
+        peak, clipped = float(size.max()), float((size >= 0.99).mean())
+        results.append([audio.fingerprint(part), len(part) / audio.RATE, recording.original_rate, peak, clipped])
+    return results
+
+
+def _table(rows: list[list[Any]], listing: Listing) -> tuple[pd.DataFrame, int]:
+    """The utterances in an order that doesn't depend on the listing's, and the number of second copies left out."""
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"start": float, "end": float})
+    table["label"] = unified(table["label"], known_emotion)
+    table["gender"] = unified(table["gender"], known_gender)
+    table["speaker"] = unified(table["speaker"])
+    table["fold"] = unified(table["fold"])
+    table["name"] = [Path(path).stem for path in table["path"]]
+    table = table.sort_values(["speaker", "label", "name", "start", "audio_hash", "utterance"], ignore_index=True)
+    same = ["name", "audio_hash", "label", "speaker"]
+    copies = table.duplicated(same)
+    originals = table.groupby(same)["utterance"].transform("first")
+    for copy, original in zip(table["utterance"][copies], originals[copies], strict=True):
+        listing.skip(copy, f"duplicate of {original}")
+    return table.loc[~copies, COLUMNS].reset_index(drop=True), int(copies.sum())

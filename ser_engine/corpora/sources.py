@@ -1,0 +1,69 @@
+"""Where a corpus comes from, and which reader lists it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ser_engine.corpora import layouts, manifest
+from ser_engine.corpora.audformat_db import read_audformat
+from ser_engine.corpora.listing import Listing, audio_candidates
+from ser_engine.corpora.locator import Locator
+from ser_engine.errors import CorpusError, unknown
+
+LAYOUT_NAMES = (*layouts.LAYOUTS, "folders", "manifest", "audformat")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    layout: str | None = None
+    pattern: str | None = None
+    audio: str | None = None
+    unpacked: bool = False
+
+    def list(self) -> Listing:
+        path = Path(self.path)
+        if self.layout is not None and self.layout not in LAYOUT_NAMES:
+            raise CorpusError(unknown("layout", self.layout, LAYOUT_NAMES))
+        for needed in (path, Path(self.audio or path)):
+            if not needed.exists():
+                raise CorpusError(f"{needed} does not exist.")
+        if path.is_dir():
+            return self._list_folder(path)
+        if self.pattern:
+            raise CorpusError("A pattern reads the paths in a folder or zip; a manifest has columns instead.")
+        if path.name == "db.yaml":
+            return read_audformat(path.parent, self._locator(path.parent))
+        return manifest.read_manifest(path, self._locator(path.parent))
+
+    def _locator(self, beside: Path) -> Locator:
+        return Locator(Path(self.audio or beside), Path(self.path) if self.unpacked and not self.audio else None)
+
+    def _list_folder(self, root: Path) -> Listing:
+        files = audio_candidates(root)
+        if not files and not self.audio:
+            raise CorpusError(f"{root} holds no audio files.")
+        if self.pattern:
+            return layouts.by_pattern(root, files, self.pattern)
+        layout = self.layout or layouts.recognise(files)
+        if layout in layouts.LAYOUTS:
+            return layouts.by_layout(root, files, layout)
+        top = _unwrapped(root)
+        if layout == "audformat" or (layout is None and (top / "db.yaml").exists()):
+            return read_audformat(top, self._locator(top))
+        if layout != "folders":
+            tables = sorted(file for file in top.iterdir() if file.suffix.lower() in manifest.SUFFIXES)
+            manifests = [
+                table for table in tables if not table.name.startswith((".", "~")) and manifest.has_header(table)
+            ]
+            if len(manifests) == 1:
+                return manifest.read_manifest(manifests[0], self._locator(top))
+            if manifests or layout == "manifest" or not files:
+                found = ", ".join(table.name for table in manifests) or "none"
+                raise CorpusError(f"Name the manifest to use. Manifests in {top}: {found}.")
+        return layouts.by_class_folder(root, files)
+
+
+def _unwrapped(folder: Path) -> Path:
+    """Zips often wrap everything in one more folder."""
+    inside = [item for item in folder.iterdir() if not item.name.startswith((".", "__MACOSX"))]
+    return _unwrapped(inside[0]) if len(inside) == 1 and inside[0].is_dir() else folder

@@ -1,0 +1,1 @@
+"""The spec, the recipes, the protocols and the one fold loop."""

@@ -1,0 +1,209 @@
+"""Every built-in method's registration."""
+
+from ser_engine.experiment.registry import METHODS, SEARCH, Method, Param, register
+
+__all__ = ["METHODS"]
+
+_OWN = "ser_engine.methods:"
+_TINY = 1e-9
+
+
+def _count(default: int, argument: str = "", low: int = 1, high: float = 1e6, refit: bool = True) -> Param:
+    return Param(default, int, low, high, argument=argument, refit=refit)
+
+
+def _slot(slot: str, methods: dict[str, Method]) -> None:
+    for name, method in methods.items():
+        register(slot, name, method)
+
+
+_VOICED = {"voiced_only": Param(False, bool)}
+_SMILE_SETS = {
+    "IS10": "openSMILE's INTERSPEECH 2010 set, 1,582 features",
+    "emobase": "openSMILE's emobase set, 988 features",
+    "eGeMAPSv02": "openSMILE's Geneva minimal set, 88 features",
+    "ComParE_2016": "openSMILE's ComParE set, 6,373 features",
+}
+_slot(
+    "features",
+    {
+        **{
+            name: Method(summary, "ser_engine.features.smile:SmileSet", _VOICED, {"name": name})
+            for name, summary in _SMILE_SETS.items()
+        },
+        "prosodic": Method(
+            "Statistics of pitch, energy, formants and MFCCs", "ser_engine.features.smile:ProsodicSet", _VOICED
+        ),
+        "encoder": Method(
+            "A frozen Whisper or wav2vec2-family encoder; layer 0 means the middle third",
+            "ser_engine.features.encoder:EncoderSet",
+            {
+                "model": Param("openai/whisper-small", str),
+                "first_layer": _count(0, low=0),
+                "last_layer": _count(0, low=0),
+            },
+        ),
+        "combined": Method(
+            "Several sets side by side, such as IS10+eGeMAPSv02; 'available' takes what can be computed here",
+            params={"sets": Param("available", str)},
+        ),
+    },
+)
+_slot(
+    "augment",
+    {
+        "none": Method("No copies"),
+        "speed": Method(
+            "A slower, deeper copy and a faster, higher one", params={"amount": Param(0.1, low=0.01, high=0.4)}
+        ),
+        "pitch": Method("Copies some semitones down and up", params={"amount": Param(2.0, low=0.1, high=8)}),
+        "noise": Method("A copy in white noise at this SNR in dB", params={"amount": Param(20.0, low=-20, high=80)}),
+        "band": Method("A copy in the telephone band"),
+        "all": Method("One copy each for speed, pitch, noise and band"),
+    },
+)
+_slot(
+    "normalize",
+    {
+        "standard": Method("Zero mean and unit variance", _OWN + "GroupScaler"),
+        "speaker": Method(
+            "Standardised on each speaker's own unlabelled audio (speaker-adapted)", _OWN + "GroupScaler"
+        ),
+        "corpus": Method("Standardised on each corpus's own unlabelled audio (corpus-adapted)", _OWN + "GroupScaler"),
+        "none": Method("Raw features"),
+    },
+)
+_NEIGHBOURS = {"k": _count(5, "k_neighbors")}
+_slot(
+    "balance",
+    {
+        "none": Method("Classes as they are"),
+        "undersample": Method("Random undersampling", "imblearn.under_sampling:RandomUnderSampler"),
+        "oversample": Method("Random oversampling", "imblearn.over_sampling:RandomOverSampler"),
+        "smote": Method("SMOTE", _OWN + "SafeOversampler", _NEIGHBOURS, {"kind": "smote"}),
+        "adasyn": Method("ADASYN", _OWN + "SafeOversampler", _NEIGHBOURS, {"kind": "adasyn"}),
+        "borderline-smote": Method("Borderline-SMOTE", _OWN + "SafeOversampler", _NEIGHBOURS, {"kind": "borderline"}),
+        "sismote": Method(
+            "Selective interpolation SMOTE (Liu 2020)",
+            _OWN + "SISMOTE",
+            {**_NEIGHBOURS, "t": Param(1.0, low=-100), "gate": Param(1.1, low=1, argument="imbalance_threshold")},
+        ),
+    },
+)
+_KEPT = {"k": _count(280, refit=False)}
+_slot(
+    "select",
+    {
+        "none": Method("All features"),
+        "variance-gbdt": Method(
+            "A variance filter on the raw features, then GBDT importance (Liu 2020)",
+            _OWN + "VarianceGBDTSelector",
+            {**_KEPT, "variance": Param(0.001, argument=None), "trees": _count(100, "n_estimators")},
+            {"variance_threshold": -1.0},
+        ),
+        "pearson": Method("Correlation with the class", _OWN + "PearsonSelector", _KEPT),
+        "random-forest": Method(
+            "Random forest importance", _OWN + "RandomForestSelector", {**_KEPT, "trees": _count(100, "n_estimators")}
+        ),
+        "mutual-information": Method("Mutual information", _OWN + "MutualInfoSelector", {"k": _count(80, refit=False)}),
+    },
+)
+_GRAPH = {"dims": _count(10, "n_components"), "pca": _count(100, "pca_components"), "shrinkage": Param(0.1, high=1)}
+_PCA = {"dims": _count(100, "n_components")}
+_slot(
+    "project",
+    {
+        "none": Method("No projection"),
+        "pca": Method("Principal components", _OWN + "PCA", _PCA),
+        "subset-pca": Method("PCA on each of IS10's three blocks, fused (Kanwal 2022)", _OWN + "SubsetPCA", _PCA),
+        "lda": Method("Linear discriminant analysis", _OWN + "LDA"),
+        "shrinkage-lda": Method(
+            "LDA with shrinkage", _OWN + "LDA", {"shrinkage": Param("auto", high=1, words=("auto",))}
+        ),
+        "ulda": Method(
+            "Uncertain LDA (Nizamidin 2017), with variances over noisy copies or over segments",
+            _OWN + "ULDA",
+            {
+                "uncertainty": Param("segments", str, words=("segments", "noise"), argument=None),
+                "scale": Param(SEARCH, grid=(1, 0.1, 0.3, 3, 10, 30)),
+            },
+        ),
+        "lpp": Method(
+            "Locality preserving projections",
+            _OWN + "LPP",
+            {**_GRAPH, "dims": _count(40, "n_components"), "k": _count(7, "k_neighbors")},
+        ),
+        "lde": Method("Local discriminant embedding", _OWN + "LDE", {**_GRAPH, "k": _count(7, "k_neighbors")}),
+        "gbfa": Method("Graph-based Fisher analysis", _OWN + "GbFA", _GRAPH),
+    },
+)
+_SVM = {
+    "C": Param(10.0, low=_TINY, high=1e6, grid=(10, 1, 3, 30, 100)),
+    "gamma": Param("scale", low=_TINY, words=("scale",)),
+    "gamma_factor": Param(1.0, low=_TINY, grid=(1, 0.5, 0.25, 0.1)),
+    "balanced": Param(True, bool),
+}
+_slot(
+    "classify",
+    {
+        "svm": Method("RBF SVM, one against one", _OWN + "RbfSVM", _SVM),
+        "svm-ova": Method("RBF SVM, one against all", _OWN + "RbfSVM", _SVM, {"scheme": "ova"}),
+        "ridge": Method(
+            "Linear ridge classifier",
+            _OWN + "KernelRidgeClassifier",
+            {"alpha": Param(0.3, low=1e-4, grid=(0.3, 0.1, 1, 3)), "balanced": Param(True, bool)},
+        ),
+        "logistic": Method(
+            "Logistic regression",
+            "sklearn.linear_model:LogisticRegression",
+            {"C": Param(1.0, low=_TINY, grid=(1, 0.01, 0.1, 10))},
+            {"max_iter": 1000},
+        ),
+        "naive-bayes": Method("Gaussian naive Bayes", "sklearn.naive_bayes:GaussianNB"),
+        "knn": Method(
+            "k nearest neighbours",
+            "sklearn.neighbors:KNeighborsClassifier",
+            {"k": _count(5, "n_neighbors")},
+            {"algorithm": "brute"},
+        ),
+        "tree": Method("Decision tree", "sklearn.tree:DecisionTreeClassifier"),
+        "fusion": Method("A ridge classifier and an SVM on each feature set, tuned and weighted on inner folds"),
+    },
+)
+_CONFIDENCE = {"accuracy": Param(0.9, low=0.01, high=1), "folds": _count(3, low=2, high=50)}
+_slot(
+    "confidence",
+    {
+        "calibrated": Method("The top probability, calibrated on inner folds", params=_CONFIDENCE),
+        "margin": Method("A sigmoid of the top margin (Kanwal 2022)", params=_CONFIDENCE),
+    },
+)
+_slot(
+    "condition",
+    {
+        "clean": Method("Test on the audio as it is"),
+        "noise": Method("Test in white noise at this SNR in dB", params={"snr": Param(10.0, low=-20, high=80)}),
+        "telephone": Method("Test in the 300–3,400 Hz band"),
+    },
+)
+_REPEATS = {"repeats": _count(1, high=1000)}
+_FOLDS = {"folds": _count(10, low=2, high=1000), **_REPEATS}
+_slot(
+    "protocol",
+    {
+        "speaker-kfold": Method("Folds of whole speakers", params=_FOLDS),
+        "loso": Method("Leave one speaker out"),
+        "speaker-holdout": Method(
+            "Repeated tests on a few women and men",
+            params={"women": _count(2, low=0), "men": _count(2, low=0), "repeats": _count(9, high=1000)},
+        ),
+        "holdout": Method(
+            "A stratified random split (speaker-dependent)",
+            params={"test_size": Param(0.25, low=0.01, high=0.95), **_REPEATS},
+        ),
+        "kfold": Method("Stratified folds (speaker-dependent)", params=_FOLDS),
+        "predefined": Method("The corpus's own fold column"),
+        "cross-corpus": Method("Train on one corpus and test on another, for every pair"),
+        "leave-one-corpus-out": Method("Test on each corpus after training on the others"),
+    },
+)

@@ -1,0 +1,181 @@
+"""A run as a frozen, validated value."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from ser_engine.corpora.labels import known_emotion, known_gender, tidy
+from ser_engine.errors import SpecError, unknown
+from ser_engine.experiment.catalogue import METHODS
+from ser_engine.experiment.recipes import RECIPES
+from ser_engine.experiment.registry import Method, spelled
+
+SLOTS = ("features", "augment", "normalize", "balance", "select", "project", "classify", "confidence")
+LIST_KEYS = ("labels", "drop", "train_on")
+CROSS_PROTOCOLS = ("cross-corpus", "leave-one-corpus-out")
+_STEPS = (*SLOTS, "protocol", "condition")
+_KEYS = (*_STEPS, *LIST_KEYS, "train_fraction", "relabel", "gender", "seed")
+
+
+class Step(BaseModel):
+    """A method's name with all its parameters, such as `{"method": "smote", "k": 5}`."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+    method: str
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    def registered(self, slot: str) -> Method:
+        return METHODS[slot][self.method]
+
+
+def step(slot: str, given: Any = None) -> Step:
+    """Check a name, or a name with parameters, and fill in the defaults. A slot's first method is its default."""
+    values = given.model_dump() if isinstance(given, Step) else given
+    values = dict(values) if isinstance(values, Mapping) else {"method": values}
+    kind = slot if slot in ("protocol", "condition") else f"{slot} method"
+    named = values.pop("method", None)
+    name = next(iter(METHODS[slot])) if named is None else spelled(kind, named, METHODS[slot])
+    params = METHODS[slot][name].params
+    if values and not params:
+        raise SpecError(f"{slot}={name} has no parameters, so {slot}.{next(iter(values))} can't be set.")
+    values = {spelled(f"parameter of {slot}={name}:", key, params): value for key, value in values.items()}
+    checked = {key: param.checked(f"{slot}.{key}", values.get(key, param.default)) for key, param in params.items()}
+    return Step(method=name, **checked)
+
+
+def _step_field() -> Any:
+    return Field(default=None, validate_default=True)
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @field_validator(*_STEPS, mode="before", check_fields=False)
+    @classmethod
+    def _known_step(cls, value: Any, info: ValidationInfo) -> Step:
+        return step(str(info.field_name), value)
+
+
+class Recipe(_Frozen):
+    name: str
+    features: Step = _step_field()
+    augment: Step = _step_field()
+    normalize: Step = _step_field()
+    balance: Step = _step_field()
+    select: Step = _step_field()
+    project: Step = _step_field()
+    classify: Step = _step_field()
+    confidence: Step = _step_field()
+    train_fraction: float = Field(default=1.0, gt=0, le=1)
+
+    @property
+    def adapted(self) -> str:
+        """ "speaker" or "corpus" if the test side's unlabelled audio is used, else empty."""
+        return self.normalize.method if self.normalize.method in ("speaker", "corpus") else ""
+
+
+class RunSpec(_Frozen):
+    """`corpus` is tested on, and may pool several as `a+b`. The corpora in `train_on` are only trained on."""
+
+    corpus: str
+    recipe: Recipe
+    protocol: Step = _step_field()
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    train_on: tuple[str, ...] = ()
+    relabel: dict[str, str] = Field(default_factory=dict)
+    labels: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    gender: Literal["all", "female", "male"] = "all"
+    condition: Step = _step_field()
+
+    @field_validator(*LIST_KEYS, mode="before")
+    @classmethod
+    def _sorted_names(cls, value: Any, info: ValidationInfo) -> list[str]:
+        names = value if isinstance(value, list | tuple) else str(value).split(",")
+        spell = tidy if info.field_name == "train_on" else _label
+        return sorted({spell(str(name)) for name in names} - {""})
+
+    @field_validator("corpus")
+    @classmethod
+    def _sorted_pool(cls, value: str) -> str:
+        return "+".join(sorted({name.strip() for name in value.split("+")}))
+
+    @field_validator("relabel")
+    @classmethod
+    def _known_labels(cls, value: dict[str, str]) -> dict[str, str]:
+        if not all(map(tidy, value.values())):
+            raise SpecError("relabel needs a new name. To leave a class out, use drop=LABEL.")
+        return {_label(old): _label(new) for old, new in sorted(value.items())}
+
+    @field_validator("gender", mode="before")
+    @classmethod
+    def _known_gender(cls, value: Any) -> Any:
+        return known_gender(str(value)) or value
+
+    @property
+    def corpora(self) -> list[str]:
+        return [*self.corpus.split("+"), *self.train_on]
+
+    def settings(self) -> dict[str, Any]:
+        return flat_settings(self.model_dump(mode="json"))
+
+    def changed(self, settings: Mapping[str, Any]) -> "RunSpec":
+        return _applied(self.model_dump(), settings)
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that turn the named recipe, under the default protocol, into this run."""
+        named = make_spec(self.corpus, self.recipe.name)
+        own = self.settings()
+        base = named.changed({slot: own[slot] for slot in _STEPS}).settings() | {
+            slot: method for slot, method in named.settings().items() if slot in _STEPS
+        }
+        return {key: value for key, value in own.items() if base.get(key) != value}
+
+
+def _label(text: str) -> str:
+    return known_emotion(text) or tidy(text)
+
+
+def flat_settings(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored spec under the dotted keys that `--set` takes."""
+    flat = {}
+    for key, value in {**spec, **spec["recipe"]}.items():
+        if isinstance(value, dict) and key != "recipe":
+            flat |= {key if key in _STEPS and name == "method" else f"{key}.{name}": v for name, v in value.items()}
+        elif key not in ("corpus", "recipe", "name"):
+            flat[key] = value
+    return flat
+
+
+def make_spec(corpus: str, recipe: str = "svm", settings: Mapping[str, Any] | None = None) -> RunSpec:
+    name = spelled("recipe", recipe, RECIPES)
+    named = _applied(RunSpec(corpus=corpus, recipe=Recipe(name=name)).model_dump(), RECIPES[name][1])
+    return named.changed(settings or {})
+
+
+def _applied(values: dict[str, Any], settings: Mapping[str, Any]) -> RunSpec:
+    # Methods before parameters: choosing another method resets its slot.
+    for key, value in sorted(settings.items(), key=lambda item: "." in item[0].removeprefix("recipe.")):
+        head, _, rest = key.strip().removeprefix("recipe.").partition(".")
+        if head not in _KEYS:
+            raise SpecError(unknown("setting", head, _KEYS))
+        owner = values["recipe"] if head in values["recipe"] else values
+        if head in _STEPS and rest in ("", "method"):
+            chosen = step(head, value)
+            if chosen.method != owner[head]["method"] or isinstance(value, Mapping):
+                owner[head] = chosen.model_dump()
+        elif rest and isinstance(owner[head], dict):
+            owner[head][rest] = value
+        elif rest or head == "relabel":
+            raise SpecError("Write relabel.OLD=NEW." if head == "relabel" else f"{head} has no part '{rest}'.")
+        else:
+            owner[head] = value
+    try:
+        return RunSpec.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SpecError(f"{first['loc'][-1]} can't be '{first['input']}'. {first['msg']}.") from None

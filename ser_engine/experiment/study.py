@@ -1,0 +1,147 @@
+"""A grid of runs, from a study file, the command line or the Launch form."""
+
+import itertools
+import math
+import shlex
+import tomllib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ser_engine import limits
+from ser_engine.errors import SpecError, unknown
+from ser_engine.experiment.spec import CROSS_PROTOCOLS, LIST_KEYS, RunSpec, make_spec
+
+_GRID_KEYS = ("name", "corpus", "recipe", "protocol", "seed", "set")
+DescribeCorpus = Callable[[str], tuple[set[str], bool]]
+"""A corpus's labels, and whether it names its speakers."""
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list, or comma-separated text, as a list."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()] or [""]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of the corpora, the recipes and each setting's values."""
+
+    corpora: list[str]
+    recipes: list[str]
+    settings: dict[str, Any] = field(default_factory=dict)
+    name: str = ""
+
+    def _axes(self) -> dict[str, list[Any]]:
+        whole = (*LIST_KEYS, "relabel")
+        return {key: [value] if key.startswith(whole) else as_list(value) for key, value in self.settings.items()}
+
+    def size(self) -> int:
+        return len(self.corpora) * len(self.recipes) * math.prod(map(len, self._axes().values()))
+
+    def specs(self, describe: DescribeCorpus) -> Iterator[RunSpec]:
+        axes = self._axes()
+        for corpus, recipe, *values in itertools.product(self.corpora, self.recipes, *axes.values()):
+            spec = make_spec(corpus, recipe, dict(zip(axes, values, strict=True)))
+            if spec.protocol.method in CROSS_PROTOCOLS:
+                yield from self._across(spec, describe)
+            elif "protocol" not in axes and not all(describe(name)[1] for name in spec.corpora):
+                yield spec.changed({"protocol": {**spec.protocol.params, "method": "kfold"}})
+            else:
+                yield spec
+
+    def _across(self, spec: RunSpec, describe: DescribeCorpus) -> Iterator[RunSpec]:
+        """All the runs of a cross-corpus grid share one set of labels, so that their scores can be compared."""
+        named = {name for corpus in self.corpora for name in corpus.split("+")}
+        others = sorted(named - set(spec.corpus.split("+")))
+        if not others and not spec.train_on:
+            raise SpecError(f"{spec.protocol.method} needs at least two corpora, such as --corpus A,B.")
+        label_sets = [{spec.relabel.get(label, label) for label in describe(n)[0]} for n in {*named, *spec.train_on}]
+        labels = spec.labels or sorted(set.intersection(*label_sets) - set(spec.drop))
+        if len(labels) < 2:
+            raise SpecError("These corpora share fewer than two labels. Match them up with relabel.OLD=NEW.")
+        pairs = spec.protocol.method == "cross-corpus"
+        for training in [spec.train_on] if spec.train_on else [[name] for name in others] if pairs else [others]:
+            yield spec.changed({"train_on": training, "labels": labels, "drop": []})
+
+    def command(self) -> str:
+        words = ["ser", "run", "--corpus", ",".join(self.corpora), "--recipe", ",".join(self.recipes)]
+        for key, value in self.settings.items():
+            text = ",".join(map(shown, as_list(value)))
+            words += [f"--{key}", text] if key in ("protocol", "seed") else ["--set", f"{key}={text}"]
+        return shlex.join(words)
+
+    def toml(self) -> str:
+        import tomli_w
+
+        return tomli_w.dumps({"corpus": self.corpora, "recipe": self.recipes, "set": self.settings})
+
+
+def shown(value: Any) -> str:
+    """A value as it would be typed."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(shown, value))
+    return (
+        f"{value:.10g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+def expand(grids: Iterable[Grid], describe: DescribeCorpus) -> list[RunSpec]:
+    specs: dict[str, RunSpec] = {}
+    for grid in grids:
+        if len(specs) + grid.size() > limits.MAX_SWEEP_RUNS:
+            raise SpecError(
+                f"This makes {len(specs) + grid.size():,} runs; the limit is {limits.MAX_SWEEP_RUNS:,} at once."
+            )
+        for spec in grid.specs(describe):
+            specs[spec.model_dump_json()] = spec
+            if len(specs) > limits.MAX_SWEEP_RUNS:
+                raise SpecError(f"This makes more than the limit of {limits.MAX_SWEEP_RUNS:,} runs at once.")
+    return list(specs.values())
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise SpecError(f"'{pair}' is not KEY=VALUE, such as classify.C=3.")
+        if key in settings:
+            raise SpecError(f"{key} is set twice. To try several values, write {key}=A,B.")
+        settings[key] = value
+    return settings
+
+
+def read_study(path: Path, corpora: list[str] | None = None) -> list[Grid]:
+    """Top-level keys are the defaults of each `[[grid]]`. `corpora` replaces the file's own."""
+    try:
+        study = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SpecError(f"The study file {path} can't be read: {error}") from None
+    own_grids = as_list(study.pop("grid", [{}]))
+    grids = []
+    for own in own_grids:
+        if not all(isinstance(table, dict) for table in (own, study.get("set", {}), own and own.get("set", {}))):
+            raise SpecError(f"In {path.name}, write [[grid]] and [set] as tables.")
+        merged = {**study, **own}
+        for key in merged:
+            if key not in _GRID_KEYS:
+                raise SpecError(f"{path.name}: {unknown('key', key, (*_GRID_KEYS, 'grid'))}")
+        if not corpora and "corpus" not in merged:
+            raise SpecError(f"{path.name} names no corpus.")
+        settings = _dotted(study.get("set", {})) | _dotted(own.get("set", {}))
+        settings |= {key: merged[key] for key in ("protocol", "seed") if key in merged}
+        named = corpora or [str(name) for name in as_list(merged["corpus"])]
+        grids.append(Grid(named, as_list(merged.get("recipe", "svm")), settings, merged.get("name", "")))
+    return grids
+
+
+def _dotted(table: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML reads an unquoted `classify.C` as a nested table."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        parts = value if isinstance(value, dict) else {"method": value}
+        flat |= {key if name == "method" else f"{key}.{name}": part for name, part in parts.items()}
+    return flat

@@ -1,0 +1,89 @@
+"""A corpus's features, from the cache where they are there and from the audio where they aren't."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ser_engine import audio
+from ser_engine.arrays import Array
+from ser_engine.corpora import builtin
+from ser_engine.corpora.corpus import times
+from ser_engine.errors import AudioError, CorpusError
+from ser_engine.features.base import FeatureSet
+from ser_engine.features.cache import ArrayCache
+from ser_engine.features.smile import SmileSet
+from ser_engine.features.variants import CLEAN, Variant
+from ser_engine.parallel import Runner
+
+
+def is_built_in(feature_set: FeatureSet) -> bool:
+    return feature_set in [SmileSet(name=name) for name in builtin.FEATURE_SETS]
+
+
+class Extractor:
+    def __init__(self, folder: Path, runner: Runner):
+        self.cache = ArrayCache(folder)
+        self.runner = runner
+
+    def names(self, feature_set: FeatureSet) -> list[str]:
+        """Cached too, so that a run on cached features never loads openSMILE or torch."""
+        key = f"{feature_set.key()}/names"
+        stored = self.cache.read_bytes(key)
+        if stored is None:
+            stored = "\n".join(feature_set.names()).encode()
+            self.cache.write_bytes(key, stored)
+        return stored.decode().split("\n")
+
+    def matrix(self, table: pd.DataFrame, feature_set: FeatureSet, variant: Variant = CLEAN) -> Array:
+        """One row per utterance of `table`."""
+        prefix = f"{feature_set.key()}/{variant}/"
+        values = np.empty((len(table), len(self.names(feature_set))), dtype=np.float32)
+        shipped = (table["path"] == "").to_numpy()
+        if shipped.any():
+            if not (isinstance(feature_set, SmileSet) and is_built_in(feature_set) and variant == CLEAN):
+                raise CorpusError(builtin.NO_AUDIO)
+            values[shipped] = builtin.features(feature_set.name, table["audio_hash"][shipped].tolist())
+        missing: dict[str, list[Any]] = defaultdict(list)
+        for row in table[["path", "start", "end", "audio_hash"]].reset_index(drop=True)[~shipped].itertuples():
+            cached = self.cache.read(prefix + row.audio_hash)
+            if cached is not None and len(cached) == values.shape[1]:
+                values[row.Index] = cached
+            else:
+                missing[row.path].append(row)
+        groups = list(missing.values())
+        stage = "Extracting features" + ("" if variant == CLEAN else f" ({variant.kind} copy)")
+        for index, vectors in self.runner.map(
+            stage, _extract, (feature_set, variant), self._tasks(groups), len(groups)
+        ):
+            for row, vector in zip(groups[index], vectors, strict=True):
+                values[row.Index] = vector
+                self.cache.write(prefix + row.audio_hash, vector)
+        return values
+
+    def _tasks(self, groups: Sequence[list[Any]]) -> Iterator[Any]:
+        for rows in groups:
+            path = Path(rows[0].path)
+            if not path.exists():
+                raise CorpusError(f"{path} is gone. If its corpus has moved, run `ser corpus relink NAME PATH`.")
+            yield path.name, self.runner.carry(path), [(row.audio_hash, *times(row)) for row in rows]
+
+
+def _extract(settings: tuple[FeatureSet, Variant], task: tuple[str, Path | bytes, list[Any]]) -> list[Array]:
+    (feature_set, variant), (name, source, utterances) = settings, task
+    vectors = []
+    try:
+        recording = audio.Recording(source).read()
+        for audio_hash, start, end in utterances:
+            signal = audio.segment(recording, start, end)
+            if audio.fingerprint(signal) != audio_hash:
+                raise AudioError("it no longer decodes to the audio that was added; add the corpus again")
+            vectors.append(feature_set(variant(signal)))
+            if not np.isfinite(vectors[-1]).all():
+                raise AudioError("its features are not finite numbers")
+    except AudioError as error:
+        raise CorpusError(f"{name}: {error}.") from None
+    return vectors

@@ -1,0 +1,95 @@
+"""Altered copies of a signal: for augmentation, for test conditions and for estimating uncertainty."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import numpy as np
+
+from ser_engine import audio, limits
+from ser_engine.arrays import Array
+
+
+@dataclass(frozen=True)
+class Variant:
+    """`amount` is a rate for speed, semitones for pitch, an SNR in dB for noise, and a start for a segment."""
+
+    kind: str = "clean"
+    amount: float = 0.0
+    draw: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.kind}_{self.amount:g}_{self.draw}"
+
+    def __call__(self, signal: Array) -> Array:
+        if self.kind == "clean":
+            return signal
+        changed = np.asarray(_CHANGES[self.kind](signal, self), dtype=np.float32)
+        return np.pad(changed, (0, max(0, int(limits.MIN_SECONDS * audio.RATE) - len(changed))))
+
+
+def _faster(signal: Array, rate: float) -> Array:
+    """Tempo, pitch and formants change together, as if the vocal tract were of another size."""
+    from scipy.signal import resample_poly
+
+    ratio = Fraction(rate).limit_denominator(100)
+    return np.asarray(resample_poly(signal, ratio.denominator, ratio.numerator), dtype=np.float32)
+
+
+def _pitch(signal: Array, variant: Variant) -> Array:
+    rate = 2 ** (variant.amount / 12)
+    frame = av.AudioFrame.from_ndarray(_faster(signal, rate)[None], format="flt", layout="mono")
+    frame.sample_rate, frame.pts = audio.RATE, 0
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(sample_rate=audio.RATE, format="flt", layout="mono", time_base=Fraction(1, audio.RATE))
+    graph.link_nodes(source, graph.add("atempo", f"{1 / rate}"), graph.add("abuffersink")).configure()
+    graph.push(frame)
+    graph.push(None)
+    blocks = [np.zeros(0, dtype=np.float32)]
+    try:
+        while True:
+            blocks.append(graph.pull().to_ndarray()[0])
+    except EOFError:
+        return np.concatenate(blocks)
+
+
+def _noise(signal: Array, variant: Variant) -> Array:
+    """White noise, seeded by the audio so that the copy is the same wherever it is made."""
+    random = np.random.default_rng([int(audio.fingerprint(signal), 16), variant.draw])
+    return np.asarray(signal + random.standard_normal(len(signal)) * signal.std() * 10 ** (-variant.amount / 20))
+
+
+def _telephone(signal: Array, _: Variant) -> Array:
+    from scipy.signal import butter, sosfilt
+
+    return np.asarray(sosfilt(butter(8, (300, 3400), "bandpass", fs=audio.RATE, output="sos"), signal))
+
+
+def _segment(signal: Array, variant: Variant) -> Array:
+    start = int(variant.amount * len(signal))
+    return signal[start : start + int(0.7 * len(signal))]
+
+
+_CHANGES = {
+    "speed": lambda signal, variant: _faster(signal, variant.amount),
+    "pitch": _pitch,
+    "noise": _noise,
+    "telephone": _telephone,
+    "segment": _segment,
+}
+CLEAN = Variant()
+UNCERTAINTY = {
+    "noise": tuple(Variant("noise", 20, draw) for draw in range(1, 5)),
+    "segments": tuple(Variant("segment", start) for start in (0, 0.1, 0.2, 0.3)),
+}
+
+
+def augmentations(method: str, amount: float = 0.0) -> tuple[Variant, ...]:
+    return {
+        "none": (),
+        "speed": (Variant("speed", 1 - amount), Variant("speed", 1 + amount)),
+        "pitch": (Variant("pitch", -amount), Variant("pitch", amount)),
+        "noise": (Variant("noise", amount, 1),),
+        "band": (Variant("telephone"),),
+        "all": (Variant("speed", 0.9), Variant("pitch", 2), Variant("noise", 20, 1), Variant("telephone")),
+    }[method]

@@ -1,0 +1,69 @@
+"""A workspace's models by name."""
+
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ser_engine.corpora import builtin
+from ser_engine.errors import ModelError, unknown
+from ser_engine.experiment.spec import RunSpec, make_spec
+from ser_engine.features import encoder
+from ser_engine.files import DATA, checked_name
+from ser_engine.inference import model as model_file
+from ser_engine.inference.model import SUFFIX, Model
+from ser_engine.jobs.library import Library
+from ser_engine.parallel import Runner
+from ser_engine.store.home import Home
+
+DEFAULT = "default"
+SHIPPED = "multi-corpus"
+
+
+@lru_cache(maxsize=4)
+def _loaded(path: Path, modified: int) -> Model:
+    return model_file.load(path)
+
+
+class Shelf:
+    def __init__(self, home: Home, runner: Runner):
+        self.home = home
+        self.runner = runner
+
+    def names(self) -> list[str]:
+        own = sorted(path.stem for path in self.home.models.glob(f"*{SUFFIX}"))
+        return list(dict.fromkeys([DEFAULT, *[SHIPPED] * encoder.installed(), *own]))
+
+    def path(self, name: str) -> Path:
+        return (DATA if name == SHIPPED else self.home.models) / f"{checked_name('model', name)}{SUFFIX}"
+
+    def cards(self) -> list[dict[str, Any]]:
+        cards = []
+        for name in self.names():
+            with suppress(ModelError):
+                cards.append({**model_file.read_card(self.path(name)), "name": name, "path": str(self.path(name))})
+        return cards
+
+    def train(self, name: str, spec: RunSpec, library: Library, overwrite: bool) -> dict[str, Any]:
+        from ser_engine.inference.training import as_trained, train
+
+        if name == SHIPPED:
+            raise ModelError(f"{SHIPPED} is the shipped model's name. Choose another.")
+        if self.path(name).exists() and not overwrite:
+            raise ModelError(f"A model named {name} exists. Choose another name, or replace it with --overwrite.")
+        spec = as_trained(spec)
+        model = train(self.home, spec, library.load(spec.corpora), self.runner)
+        model_file.save(model, self.path(name))
+        return {**model.card, "name": name, "path": str(self.path(name))}
+
+    def get(self, name: str) -> Model:
+        """A model by its name or its file's path. The default one trains itself on first use."""
+        path = Path(name) if name.endswith(SUFFIX) or Path(name).name != name else self.path(name)
+        if name == DEFAULT and not path.exists():
+            from ser_engine.inference.training import train
+
+            corpora = {builtin.NAME: builtin.corpus()}
+            model_file.save(train(self.home, make_spec(builtin.NAME), corpora, self.runner), path)
+        if not path.is_file():
+            raise ModelError(unknown("model", name, self.names()))
+        return _loaded(path, path.stat().st_mtime_ns)

@@ -1,0 +1,50 @@
+"""From grids to queued runs."""
+
+from collections.abc import Sequence
+
+from ser_engine.corpora.corpus import Corpus
+from ser_engine.experiment.design import Design
+from ser_engine.experiment.plan import Plan, make_plans
+from ser_engine.experiment.spec import RunSpec
+from ser_engine.experiment.study import Grid, expand
+from ser_engine.jobs import liveness
+from ser_engine.jobs.library import Library
+from ser_engine.store.home import Home
+
+
+class Planner:
+    """Reads each corpus once and makes each design once, however many specs it is given."""
+
+    def __init__(self, library: Library):
+        self._library = library
+        self._corpora: dict[str, Corpus] = {}
+        self._designs: dict[str, Design] = {}
+        self._described: dict[str, tuple[set[str], bool]] = {}
+
+    def corpus(self, name: str) -> Corpus:
+        if name not in self._corpora:
+            self._corpora[name] = self._library.current(name)
+        return self._corpora[name]
+
+    def describe(self, name: str) -> tuple[set[str], bool]:
+        if name not in self._described:
+            utterances = self.corpus(name).utterances
+            self._described[name] = set(utterances["label"]), all(utterances["speaker"])
+        return self._described[name]
+
+    def plan(self, grids: Sequence[Grid]) -> list[Plan]:
+        return self.plan_specs(expand(grids, self.describe))
+
+    def plan_specs(self, specs: Sequence[RunSpec]) -> list[Plan]:
+        return make_plans(specs, {name: self.corpus(name) for spec in specs for name in spec.corpora}, self._designs)
+
+
+def enqueue(home: Home, plans: Sequence[Plan], owner: str | None) -> list[str]:
+    """Queue the plans that aren't done or under way, and return their ids."""
+    known = home.runs.get([plan.id for plan in plans])
+    if sum(run["status"] == "done" for run in known) == len(plans):
+        return []
+    liveness.recover(home, known)
+    for plan in plans:
+        liveness.cancel_flag(home, plan.id).unlink(missing_ok=True)
+    return home.runs.enqueue([plan.record() for plan in plans], owner)

@@ -1,0 +1,163 @@
+"""Runs as a file: a zip of JSON and Parquet, which holds no code. Scores are recomputed on reading, never trusted."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field
+
+from ser_engine import limits
+from ser_engine.analysis.summary import summarise
+from ser_engine.errors import StoreError
+from ser_engine.experiment.spec import flat_settings
+from ser_engine.files import DATA, replacing
+from ser_engine.store.home import Home
+from ser_engine.store.runs import FinishedRun, now
+
+FORMAT = 1
+REFERENCE = DATA / "reference-runs.zip"
+_COLUMNS = {
+    "predictions": {
+        **dict.fromkeys(("repeat", "fold"), int),
+        **dict.fromkeys(("utterance", "audio_hash", "speaker", "gender", "label", "predicted"), str),
+        "confidence": np.float32,
+        "accepted": bool,
+        "scores": object,
+    },
+    "folds": {**dict.fromkeys(("repeat", "fold", "n_train", "n_test"), int), "threshold": float, "choices": str},
+    "selected_features": {"repeat": int, "fold": int, "feature": str},
+}
+
+
+class _Record(BaseModel):
+    id: str = Field(pattern=r"^[a-z0-9]{8,16}$")
+    corpus: str
+    recipe: str
+    protocol: str
+    seed: int
+    method: str
+    setting: str
+    trained_on: str
+    speaker_independent: bool
+    content_hash: str
+    split_hash: str
+    spec: dict[str, Any]
+    versions: dict[str, str]
+    classes: list[str] = Field(min_length=2, max_length=10 * limits.MAX_CLASSES)
+    folds: int
+    notes: list[str]
+    name: str = ""
+    tags: list[str] = Field(default_factory=list)
+    archived: bool = False
+    created_at: datetime = Field(default_factory=now)
+    finished_at: datetime
+    feature_seconds: float
+    fit_seconds: float
+
+
+def export_runs(home: Home, path: Path, ids: Sequence[str]) -> int:
+    """Write the named runs, or else all the user's finished ones, and say how many they are."""
+    finished = {run["id"]: run["origin"] for run in home.runs.overview() if run["status"] == "done"}
+    if unfinished := [run_id for run_id in ids if run_id not in finished]:
+        raise StoreError(f"Run {unfinished[0]} hasn't finished, so it can't be exported.")
+    if not (ids := ids or [run_id for run_id, origin in finished.items() if origin != "reference"]):
+        raise StoreError("There are no finished runs to export.")
+    if path.exists() and path.stat().st_size and not _is_export(path):
+        raise StoreError(f"{path} exists and is not an export, so it was not overwritten.")
+    write_bundle(path, _collect(home, ids))
+    return len(ids)
+
+
+def _is_export(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "runs.json").exists()
+
+
+def _collect(home: Home, ids: Sequence[str]) -> list[FinishedRun]:
+    tables = {name: dict(iter(home.runs.table(name, ids).groupby("run_id"))) for name in _COLUMNS}
+    return [
+        FinishedRun(run, {name: tables[name].get(run["id"], _empty(name)) for name in _COLUMNS})
+        for run in home.runs.get(ids)
+    ]
+
+
+def _empty(name: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=list(_COLUMNS[name])).astype(_COLUMNS[name])
+
+
+def write_bundle(path: Path, runs: Sequence[FinishedRun]) -> None:
+    records = [_Record.model_validate(run.record).model_dump(mode="json") for run in runs]
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as bundle:
+        bundle.writestr("runs.json", json.dumps({"format": FORMAT, "runs": records}))
+        for name, columns in _COLUMNS.items():
+            parts = [run.tables[name][list(columns)].astype(columns).assign(run_id=run.record["id"]) for run in runs]
+            bundle.writestr(f"{name}.parquet", pd.concat(parts).to_parquet(index=False, compression="zstd"))
+
+
+def read_bundle(path: Path, origin: str) -> list[FinishedRun]:
+    import pyarrow as pa
+
+    try:
+        with zipfile.ZipFile(path) as bundle:
+            if sum(member.file_size for member in bundle.infolist()) > limits.MAX_IMPORT_BYTES:
+                raise StoreError(f"{path.name} is over the limit of {limits.MAX_IMPORT_BYTES // 2**30} GB unpacked.")
+            header = json.loads(bundle.read("runs.json"))
+            if header["format"] > FORMAT:
+                raise StoreError(f"{path.name} was exported by a newer version of the workbench. Upgrade to import it.")
+            tables = {name: _read_table(bundle.read(f"{name}.parquet"), name) for name in _COLUMNS}
+        records = {record.id: record.model_dump() for record in map(_Record.model_validate, header["runs"])}
+        return [_finished(record | {"origin": origin}, tables) for record in records.values()]
+    except FileNotFoundError:
+        raise StoreError(f"{path} does not exist.") from None
+    except (
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        pa.ArrowException,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise StoreError(f"{path.name} is not an export of runs, or is damaged: {error}") from None
+
+
+def _read_table(content: bytes, name: str) -> dict[str, pd.DataFrame]:
+    """A table's rows by run."""
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(io.BytesIO(content))
+    if file.metadata.num_rows > limits.MAX_IMPORT_ROWS:
+        raise StoreError(f"The export is over the limit of {limits.MAX_IMPORT_ROWS:,} rows in a table.")
+    table = file.read(["run_id", *_COLUMNS[name]]).to_pandas(ignore_metadata=True).astype(_COLUMNS[name])
+    if table.isna().any(axis=None):
+        raise ValueError(f"{name} has missing values")
+    return {run: rows.drop(columns="run_id").reset_index(drop=True) for run, rows in table.groupby("run_id")}
+
+
+def _finished(record: dict[str, Any], tables: dict[str, dict[str, pd.DataFrame]]) -> FinishedRun:
+    flat_settings(record["spec"])
+    predictions, classes = tables["predictions"][record["id"]], record["classes"]
+    matrix = np.stack(predictions["scores"].to_list())
+    known = predictions[["label", "predicted"]].isin(classes).all(axis=None)
+    if not (known and matrix.shape[1:] == (len(classes),) and ((matrix >= 0) & (matrix <= 1)).all()):
+        raise ValueError(f"the predictions of {record['id']} don't fit its classes")
+    scores, derived = summarise(predictions, classes)
+    own = {name: rows[record["id"]] if record["id"] in rows else _empty(name) for name, rows in tables.items()}
+    return FinishedRun(record | scores, own | derived)
+
+
+def load_reference(home: Home) -> None:
+    """Bring in the shipped reference runs, once for each edition of them."""
+    edition = str(zlib.crc32(REFERENCE.read_bytes()))
+    if home.runs.marker("reference_runs") != edition:
+        runs = read_bundle(REFERENCE, "reference")
+        for run in runs:
+            # Ids of their own, so that asking for the same run computes it on this machine.
+            run.record["id"] = f"ref{run.record['id'][:9]}"
+        home.runs.add(runs, ("reference_runs", edition))

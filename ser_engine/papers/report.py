@@ -1,0 +1,205 @@
+"""A paper's tables, figures and claims, with our results beside the published ones."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from ser_engine.analysis import statistics
+from ser_engine.analysis.statistics import Difference, Estimate
+from ser_engine.errors import SpecError
+from ser_engine.experiment.plan import Plan
+from ser_engine.experiment.study import expand, read_study
+from ser_engine.jobs.library import Library
+from ser_engine.jobs.planning import Planner
+from ser_engine.papers.paper import Claim, Figure, Paper, Selector, Table
+from ser_engine.papers.results import WEIGHTED_MEAN, Results
+from ser_engine.store.runs import RunStore
+from ser_engine.text import percent, with_interval
+
+_PROTOCOLS = ("On the paper's protocol", "With speakers held out")
+
+
+def _scores(estimate: Estimate | None) -> tuple[float, float, float]:
+    return (estimate.value, *estimate.interval()) if estimate else (math.nan,) * 3
+
+
+def _records(frame: pd.DataFrame) -> Any:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+@dataclass
+class FilledTable:
+    title: str
+    corpus: str
+    cells: pd.DataFrame
+    chart: bool
+    published_as: str
+
+    def text(self) -> pd.DataFrame:
+        def cell(c: Any) -> str:
+            published = "" if math.isnan(c.published) else f"{self.published_as} {100 * c.published:.4g}"
+            return " · ".join(filter(None, [with_interval(c.ours, c.low, c.high), published]))
+
+        cells = self.cells.assign(text=list(map(cell, self.cells.itertuples())))
+        table = cells.pivot(index="row", columns="column", values="text")
+        table = table.reindex(cells["row"].unique(), columns=cells["column"].unique()).fillna("")
+        return table.rename_axis(index=" ", columns=None).reset_index()
+
+
+@dataclass
+class FilledFigure:
+    title: str
+    corpus: str
+    x_title: str
+    points: pd.DataFrame
+
+    def text(self) -> pd.DataFrame:
+        """About ten points of each line."""
+        points = pd.concat(
+            rows.iloc[:: max(1, len(rows) // 10)] for _, rows in self.points.groupby("series", sort=False)
+        )
+        scores = [percent(p.y) if math.isnan(p.low) else with_interval(p.y, p.low, p.high) for p in points.itertuples()]
+        return pd.DataFrame(
+            {"Method": points["series"], self.x_title: points["x"].round().astype(int), "Accuracy (%)": scores}
+        )
+
+
+class Report:
+    """Made with its `plans`; `read` fills in the rest from whichever of them have finished."""
+
+    def __init__(self, paper: Paper, library: Library, corpora: list[str]):
+        self.paper = paper
+        self.notes = list(paper.remarks)
+        self.tables: list[FilledTable] = []
+        self.figures: list[FilledFigure] = []
+        self.claims = pd.DataFrame()
+        self.unfinished: list[Plan] = []
+        layouts = {name: library.stored(name).layout for name in corpora or library.names()}
+        self.published_as = {name: layout if layout in paper.corpora else name for name, layout in layouts.items()}
+        self.corpora = corpora or [name for name, known in self.published_as.items() if known in paper.corpora]
+        if not corpora:
+            # Of several copies of one corpus, those with audio can do all that the built-in one can.
+            with_audio = {self.published_as[name] for name in self.corpora if library.stored(name).has_audio}
+            self.corpora = [
+                n for n in self.corpora if library.stored(n).has_audio or self.published_as[n] not in with_audio
+            ]
+            lacking = [name for name in paper.corpora if name not in self.published_as.values()]
+            self.notes += [f"The workspace lacks {name}. {paper.corpora[name]}" for name in lacking]
+        planner = Planner(library)
+        self._plans = {name: self._plan(planner, name) for name in self.corpora}
+        self.plans = list({plan.id: plan for plans in self._plans.values() for _, plan in plans}.values())
+
+    def _plan(self, planner: Planner, corpus: str) -> list[tuple[str, Plan]]:
+        plans = []
+        for grid in read_study(self.paper.study, [corpus]):
+            for spec in expand([grid], planner.describe):
+                try:
+                    plans.append((grid.name, planner.plan_specs([spec])[0]))
+                except SpecError as error:
+                    self._note(f"Left out: {str(error).rpartition(f' on {corpus}: ')[2]}", corpus)
+        return plans
+
+    def _note(self, text: str, corpus: str) -> None:
+        if (note := f"{corpus}: {text}") not in self.notes:
+            self.notes.append(note)
+
+    def read(self, store: RunStore) -> Self:
+        found = store.get([plan.id for plan in self.plans])
+        done = {run["id"]: run for run in found if run["status"] == "done"}
+        self.unfinished = [plan for plan in self.plans if plan.id not in done]
+        for run in found:
+            if run["error"]:
+                self._note(f"{run['method']}: {run['error']}", run["corpus"])
+        for plan in self.plans:
+            for text in plan.notes:
+                self._note(text, plan.spec.corpus)
+        claims = []
+        for corpus, plans in self._plans.items():
+            results = Results(plans, done, store)
+            self.tables += [self._table(table, corpus, results) for table in self.paper.tables]
+            figures = (_figure(figure, corpus, results) for figure in self.paper.figures)
+            self.figures += [figure for figure in figures if len(figure.points)]
+            claims += [
+                {"corpus": corpus, **row} for p in _PROTOCOLS for row in _verdicts(self.paper.claims, p, results)
+            ]
+        self.claims = pd.DataFrame(claims)
+        return self
+
+    def _table(self, table: Table, corpus: str, results: Results) -> FilledTable:
+        own = self.published_as[corpus]
+        source = own if own in table.published else table.stand_in
+        published = table.published.get(source, {})
+        labels = [*dict.fromkeys([*(label for label in published if label != WEIGHTED_MEAN), *results.classes])]
+        labels += [WEIGHTED_MEAN] * (WEIGHTED_MEAN in published)
+        rows = {label: {"label": label} for label in labels} if table.rows == "classes" else table.rows
+        cells = []
+        for row, by_row in rows.items():
+            for position, (column, by_column) in enumerate(table.columns.items()):
+                printed = published[row][position] / 100 if row in published else math.nan
+                cells.append((row, column, printed, *_scores(results.estimate(table.where | by_row | by_column))))
+        frame = pd.DataFrame(cells, columns=["row", "column", "published", "ours", "low", "high"])
+        number = f"{table.numbers[source]}. " if source in table.numbers else ""
+        beside = "paper" if source == own else f"paper ({source})"
+        return FilledTable(f"{number}{table.title}: {corpus} (%)", corpus, frame, table.chart, beside)
+
+    def claims_text(self) -> pd.DataFrame:
+        claims = self.claims
+        text = [f"{c.verdict}: {with_interval(c.difference, c.low, c.high)}".rstrip(": ") for c in claims.itertuples()]
+        table = claims.assign(text=text).set_index(["corpus", "claim", "protocol"])["text"].unstack(sort=False)
+        return table.rename_axis(index=["Corpus", "Claim"], columns=None).reset_index()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "paper": self.paper.name,
+            "corpora": self.corpora,
+            "runs": [plan.id for plan in self.plans],
+            "tables": [{"title": t.title, "corpus": t.corpus, "cells": _records(t.cells)} for t in self.tables],
+            "figures": [{"title": f.title, "corpus": f.corpus, "points": _records(f.points)} for f in self.figures],
+            "claims": _records(self.claims),
+            "notes": self.notes,
+        }
+
+
+def _figure(figure: Figure, corpus: str, results: Results) -> FilledFigure:
+    points = []
+    for series, own in figure.series.items():
+        selector = figure.where | own
+        if figure.x == "rejection_rate":
+            run = results.run(selector)
+            curve = results.store.table("reject_curve", [run["id"]] if run else [])
+            points += [(series, 100 * p.rejection_rate, p.accuracy, math.nan, math.nan) for p in curve.itertuples()]
+            continue
+        for run, settings in results.matching(selector):
+            if run:
+                x = settings.get(figure.x) or results.store.table("folds", [run["id"]])[figure.x].mean()
+                points.append((series, x, *_scores(results.score(run, selector))))
+    frame = pd.DataFrame(points, columns=["series", "x", "y", "low", "high"]).sort_values(["series", "x"])
+    return FilledFigure(f"{figure.title}: {corpus}", corpus, figure.x_title, frame)
+
+
+def _test(better: Selector, than: Selector, results: Results) -> tuple[Difference, int] | None:
+    first, second = results.estimate(better), results.estimate(than)
+    if first is None or second is None:
+        return None
+    paired = len({run["split_hash"] for run in map(results.run, (better, than)) if run}) == 1
+    gap = statistics.difference(first, second if paired else statistics.independent(second))
+    return gap, min(first.units, second.units)
+
+
+def _verdicts(claims: list[Claim], protocol: str, results: Results) -> list[dict[str, Any]]:
+    """A paper's claims on one corpus and protocol are one family of tests, and are corrected together."""
+    rows, tested = [], []
+    for claim in claims:
+        where = claim.where | ({"grid": claim.held_out} if protocol == _PROTOCOLS[1] else {})
+        row = {"claim": claim.text, "protocol": protocol, "verdict": "not run"}
+        rows.append(row | dict.fromkeys(("difference", "low", "high", "p"), math.nan))
+        if test := _test(where | claim.better, where | claim.than, results):
+            tested.append((rows[-1], *test))
+    for (row, gap, units), p in zip(tested, statistics.holm([gap.p for _, gap, _ in tested]), strict=True):
+        verdict = "no clear difference" if p >= statistics.ALPHA else "holds" if gap.value > 0 else "reversed"
+        if units < statistics.FEWEST_SPEAKERS:
+            verdict = "no clear difference (too few speakers)"
+        row |= {"verdict": verdict, "difference": gap.value, "low": gap.low, "high": gap.high, "p": p}
+    return rows

@@ -1,0 +1,84 @@
+"""One way to run tasks: on local threads, or on a Dask cluster."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from ser_engine.errors import SerError
+
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the steps done and the steps in all. It may raise to stop the work."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Report nothing."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _identity(value: Any) -> Any:
+    return value
+
+
+class Runner:
+    """Runs tasks in parallel. Threads suffice locally: openSMILE, libsvm, LightGBM, torch and BLAS release the GIL."""
+
+    def __init__(self, jobs: int | None = None, scheduler: str | None = None, progress: Progress = no_progress):
+        self.jobs = jobs if jobs and jobs > 0 else usable_cores()
+        self.scheduler = scheduler
+        self.progress = progress
+
+    def carry(self, path: Path) -> Path | bytes:
+        """A file in the form that a task can read: cluster workers share no disk."""
+        return path.read_bytes() if self.scheduler else path
+
+    def map(
+        self, stage: str, task: Callable[[Any, Any], Result], shared: Any, items: Iterable[Any], total: int
+    ) -> Iterator[tuple[int, Result]]:
+        """Yield `(position, task(shared, item))` as tasks finish, with only a few in flight at once."""
+        if not total:
+            return
+        finished: SimpleQueue[Any] = SimpleQueue()
+        pending: dict[Any, int] = {}
+        queue = enumerate(items)
+        with ExitStack() as stack:
+            submit, width = self._start(stack, task, shared)
+            done = 0
+            while done < total:
+                for position, item in islice(queue, 2 * width - len(pending)):
+                    future = submit(item)
+                    pending[future] = position
+                    future.add_done_callback(finished.put)
+                self.progress(stage, done, total)
+                try:
+                    future = finished.get(timeout=0.5)
+                except Empty:
+                    continue
+                done += 1
+                yield pending.pop(future), future.result()
+            self.progress(stage, total, total)
+
+    def _start(self, stack: ExitStack, task: Callable[[Any, Any], Any], shared: Any) -> tuple[Callable[..., Any], int]:
+        if not self.scheduler:
+            pool = ThreadPoolExecutor(self.jobs)
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            return lambda item: pool.submit(task, shared, item), self.jobs
+        try:
+            from distributed import Client
+        except ImportError:
+            raise SerError("--scheduler needs Dask. Install it with `make install EXTRAS=cluster`.") from None
+        try:
+            client = stack.enter_context(Client(self.scheduler, timeout=10, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise SerError(f"No Dask scheduler answers at {self.scheduler}: {error}") from None
+        # Submitted rather than scattered, so that the scheduler can rebuild it when a worker dies.
+        held = client.submit(_identity, shared, pure=False)
+        return lambda item: client.submit(task, held, item, pure=False), max(2, sum(client.nthreads().values()))

@@ -1,0 +1,176 @@
+"""Runs and their results in the database."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from ser_engine.errors import SerError, unknown
+from ser_engine.store.database import Database, Transaction
+from ser_engine.store.schema import RESULT_TABLES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Run = dict[str, Any]
+ACTIVE = ("queued", "running")
+_JSON_COLUMNS = ("spec", "versions")
+
+
+@dataclass
+class FinishedRun:
+    record: Run
+    tables: dict[str, "pd.DataFrame"]
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def _among(values: Iterable[str]) -> str:
+    """A list as SQL. Bound parameters would make DuckDB import pandas, which takes longer than `ser runs` may."""
+    return "(" + (", ".join("'" + value.replace("'", "''").replace("\0", "") + "'" for value in values) or "NULL") + ")"
+
+
+class RunStore:
+    def __init__(self, database: Database):
+        self.database = database
+
+    def overview(self, active_only: bool = False) -> list[Run]:
+        """Runs, newest first, without their specs."""
+        where = f"WHERE status IN {_among(ACTIVE)}" if active_only else ""
+        with self.database.transaction() as tx:
+            return tx.rows(f"SELECT * EXCLUDE (spec, versions, notes) FROM runs {where} ORDER BY created_at DESC, id")
+
+    def get(self, ids: Sequence[str]) -> list[Run]:
+        """Whole runs with their scores per class, in the order asked for."""
+        with self.database.transaction() as tx:
+            runs = {run["id"]: run for run in tx.rows(f"SELECT * FROM runs WHERE id IN {_among(ids)}")}
+            scores = tx.rows(f"SELECT * FROM class_metrics WHERE run_id IN {_among(ids)} ORDER BY label")
+        per_class: dict[str, dict[str, Any]] = defaultdict(dict)
+        for row in scores:
+            run_id, label = row.pop("run_id"), row.pop("label")
+            per_class[run_id][label] = row
+        for name, run in runs.items():
+            run |= {column: json.loads(run[column]) for column in _JSON_COLUMNS} | {"per_class": per_class[name]}
+        return [runs[name] for name in ids if name in runs]
+
+    def resolve(self, given: Sequence[str]) -> list[str]:
+        """Runs' ids, from the ids, their starts or the runs' names."""
+        with self.database.transaction() as tx:
+            names = {row["id"]: row["name"] for row in tx.rows("SELECT id, name FROM runs")}
+        ids = []
+        for text in given:
+            found = (
+                [text]
+                if text in names
+                else [i for i, name in names.items() if text and (i.startswith(text) or name == text)]
+            )
+            if len(found) != 1:
+                raise SerError(f"{len(found) or 'No'} runs match '{text}'. `ser runs` lists their ids.")
+            ids += found
+        return list(dict.fromkeys(ids))
+
+    def table(self, name: str, ids: Sequence[str]) -> "pd.DataFrame":
+        if name not in RESULT_TABLES:
+            raise SerError(unknown("table", name, RESULT_TABLES))
+        with self.database.transaction() as tx:
+            return tx.frame(f"SELECT * FROM {name} WHERE run_id IN {_among(ids)} ORDER BY rowid")
+
+    def counts(self, ids: Sequence[str]) -> "pd.DataFrame":
+        """Predictions counted as finely as resampling needs: by speaker, or else by the start of the audio's hash."""
+        with self.database.transaction() as tx:
+            return tx.frame(
+                f"""
+                WITH chosen AS (SELECT * EXCLUDE (scores, utterance) FROM predictions WHERE run_id IN {_among(ids)}),
+                named AS (SELECT run_id, min(speaker) NOT IN ('', max(speaker)) AS named FROM chosen GROUP BY run_id)
+                SELECT run_id, repeat, speaker, CASE WHEN named THEN '' ELSE audio_hash[:2] END AS audio_hash,
+                       label, predicted, least(rank, 4) AS rank, count(*) AS n
+                FROM chosen JOIN named USING (run_id) GROUP BY ALL
+                """
+            )
+
+    def enqueue(self, records: Sequence[Run], owner: str | None) -> list[str]:
+        """Queue the runs that aren't done or under way, and return their ids. With no owner, the worker takes them."""
+        with self.database.transaction(write=True) as tx:
+            ids = _among(record["id"] for record in records)
+            known = {row["id"]: row for row in tx.rows(f"SELECT id, status, name, tags FROM runs WHERE id IN {ids}")}
+            fresh = [r for r in records if known.get(r["id"], {}).get("status") not in ("done", *ACTIVE)]
+            state = {"status": "queued", "owner": owner, "created_at": now()}
+            if again := [record["id"] for record in fresh if record["id"] in known]:
+                tx.execute(f"DELETE FROM runs WHERE id IN {_among(again)}")
+            rows = [{"name": "", "tags": [], **known.get(record["id"], {}), **record, **state} for record in fresh]
+            tx.insert("runs", list(map(_encoded, rows)))
+        return [record["id"] for record in fresh]
+
+    def claim(self, ids: Sequence[str], owner: str) -> list[str]:
+        """Start those of the runs that are still waiting for this owner, or for anyone."""
+        with self.database.transaction(write=True) as tx:
+            waiting = f"id IN {_among(ids)} AND status = 'queued' AND coalesce(owner, $1) = $1"
+            rows = tx.rows(f"UPDATE runs SET status = 'running', owner = $1 WHERE {waiting} RETURNING id", owner)
+        return [row["id"] for row in rows]
+
+    def stop(self, status: str, error: str, *, ids: Sequence[str] = (), owners: Sequence[str] = ()) -> None:
+        """End the unfinished runs with these ids or owners."""
+        with self.database.transaction(write=True) as tx:
+            chosen = f"status IN {_among(ACTIVE)} AND (id IN {_among(ids)} OR owner IN {_among(owners)})"
+            tx.execute(f"UPDATE runs SET status = ?, error = ?, finished_at = ? WHERE {chosen}", status, error, now())
+
+    def finish(self, finished: Sequence[FinishedRun]) -> None:
+        """Store results for the runs that are still wanted: not cancelled or deleted in the meantime."""
+        with self.database.transaction(write=True) as tx:
+            wanted = f"id IN {_among(run.record['id'] for run in finished)} AND status NOT IN ('done', 'cancelled')"
+            rows = {
+                r["id"]: r for r in tx.rows(f"SELECT id, name, tags, archived, created_at FROM runs WHERE {wanted}")
+            }
+            kept = [run for run in finished if run.record["id"] in rows]
+            _put(tx, [FinishedRun(run.record | rows[run.record["id"]], run.tables) for run in kept])
+
+    def add(self, finished: Sequence[FinishedRun], marker: tuple[str, str] | None = None) -> int:
+        """Store runs from elsewhere, except those already here. `marker` replaces the reference runs with these."""
+        with self.database.transaction(write=True) as tx:
+            if marker:
+                _delete(tx, [row["id"] for row in tx.rows("SELECT id FROM runs WHERE origin = 'reference'")])
+                tx.execute("DELETE FROM meta WHERE key = ?", marker[0])
+                tx.execute("INSERT INTO meta VALUES (?, ?)", *marker)
+            present = {row["id"] for row in tx.rows("SELECT id FROM runs WHERE status = 'done'")}
+            fresh = [run for run in finished if run.record["id"] not in present]
+            _put(tx, fresh)
+        return len(fresh)
+
+    def marker(self, key: str) -> str | None:
+        with self.database.transaction() as tx:
+            return next((row["value"] for row in tx.rows(f"SELECT value FROM meta WHERE key IN {_among([key])}")), None)
+
+    def annotate(self, ids: Sequence[str], name: str | None, tags: list[str] | None, archived: bool | None) -> None:
+        with self.database.transaction(write=True) as tx:
+            changes = "name = coalesce(?, name), tags = coalesce(?::VARCHAR[], tags), archived = coalesce(?, archived)"
+            tx.execute(f"UPDATE runs SET {changes} WHERE id IN {_among(ids)}", name, tags, archived)
+
+    def delete(self, ids: Sequence[str]) -> None:
+        with self.database.transaction(write=True) as tx:
+            _delete(tx, ids)
+
+
+def _encoded(record: Run) -> Run:
+    return record | {column: json.dumps(record[column]) for column in _JSON_COLUMNS}
+
+
+def _delete(tx: Transaction, ids: Sequence[str]) -> None:
+    tx.execute(f"DELETE FROM runs WHERE id IN {_among(ids)}")
+    for table in RESULT_TABLES:
+        tx.execute(f"DELETE FROM {table} WHERE run_id IN {_among(ids)}")
+
+
+def _put(tx: Transaction, finished: Sequence[FinishedRun]) -> None:
+    import pandas as pd
+
+    if not finished:
+        return
+    tx.execute(f"DELETE FROM runs WHERE id IN {_among(run.record['id'] for run in finished)}")
+    tx.insert("runs", [_encoded(run.record) | {"status": "done"} for run in finished])
+    for name in RESULT_TABLES:
+        if parts := [run.tables[name].assign(run_id=run.record["id"]) for run in finished if len(run.tables[name])]:
+            tx.insert(name, pd.concat(parts))

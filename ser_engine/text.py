@@ -1,0 +1,11 @@
+"""Scores as text."""
+
+import math
+
+
+def percent(value: float | None) -> str:
+    return "" if value is None or math.isnan(value) else f"{100 * value:.1f}".replace("-", "−")
+
+
+def with_interval(value: float | None, low: float | None, high: float | None) -> str:
+    return percent(value) and f"{percent(value)} [{percent(low)}, {percent(high)}]"

@@ -1,0 +1,319 @@
+"""What the commands and the dashboard do, as one Python object.
+
+Heavy modules are imported where they are used, so that `ser --help` and `ser runs` start at once.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ser_engine.errors import SerError
+from ser_engine.parallel import Progress, Runner, no_progress
+from ser_engine.store.home import Home
+from ser_engine.store.runs import ACTIVE, Run
+
+if TYPE_CHECKING:
+    from ser_engine.analysis.comparison import Comparison
+    from ser_engine.analysis.maps import Map
+    from ser_engine.experiment.plan import Plan
+    from ser_engine.experiment.spec import RunSpec
+    from ser_engine.experiment.study import Grid
+    from ser_engine.inference.prediction import Clip
+    from ser_engine.inference.shelf import Shelf
+    from ser_engine.jobs.library import Library
+    from ser_engine.papers.report import Report
+
+Names = str | Sequence[str]
+FilePath = str | os.PathLike[str]
+
+
+def _names(names: Names) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)
+
+
+def _absolute(path: FilePath) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def _clips(files: FilePath | Sequence[FilePath | Clip]) -> list[Clip]:
+    listed = [files] if isinstance(files, str | os.PathLike) else files
+    return [file if isinstance(file, tuple) else (os.fspath(file), Path(file)) for file in listed]
+
+
+class Workspace:
+    """A folder that holds `experiments.duckdb`: by default SER_WORKSPACE, or else the current one.
+
+    `jobs` defaults to all cores. `scheduler` is a Dask scheduler's address.
+    """
+
+    def __init__(
+        self,
+        path: FilePath | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ):
+        self.home = Home(_absolute(path or os.environ.get("SER_WORKSPACE") or "."))
+        self.runner = Runner(jobs, scheduler or os.environ.get("SER_SCHEDULER"), progress)
+
+    @cached_property
+    def library(self) -> Library:
+        from ser_engine.jobs.library import Library
+
+        return Library(self.home, self.runner)
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        from ser_engine.inference.shelf import Shelf
+
+        return Shelf(self.home, self.runner)
+
+    # Corpora
+
+    def add_corpus(
+        self,
+        name: str,
+        path: FilePath,
+        layout: str | None = None,
+        pattern: str | None = None,
+        audio: FilePath | None = None,
+    ) -> dict[str, Any]:
+        """Add a folder, zip or manifest. `audio` is the folder that a manifest's paths start from."""
+        from ser_engine.corpora.sources import Source
+
+        source = Source(str(_absolute(path)), layout, pattern, str(_absolute(audio)) if audio else None)
+        return self.library.add(name, source).summary()
+
+    def corpora(self) -> list[dict[str, Any]]:
+        stored = map(self.library.stored, self.library.names())
+        return [corpus.summary() | {"path": corpus.source and corpus.source.path} for corpus in stored]
+
+    def audit(self, name: str) -> dict[str, Any]:
+        return self.library.current(name).summary()
+
+    def download_corpus(self, name: str) -> dict[str, Any]:
+        return self.library.download(name).summary()
+
+    def relink_corpus(self, name: str, path: FilePath, audio: FilePath | None = None) -> dict[str, Any]:
+        """Point a corpus at the place that it has moved to."""
+        return self.library.relink(name, _absolute(path), str(_absolute(audio)) if audio else None).summary()
+
+    def remove_corpus(self, name: str) -> None:
+        self.library.remove(name)
+
+    # Running
+
+    def run(
+        self,
+        corpus: Names,
+        recipe: Names = "svm",
+        protocol: Names | None = None,
+        settings: Mapping[str, Any] | None = None,
+        seed: int | Sequence[int] | str | None = None,
+    ) -> list[Run]:
+        """Run every combination that isn't done yet. `settings` takes the keys of `--set`; a list is a sweep."""
+        from ser_engine.experiment.study import Grid
+
+        given = {key: value for key, value in (("protocol", protocol), ("seed", seed)) if value is not None}
+        return self.execute(self.plan([Grid(_names(corpus), _names(recipe), {**(settings or {}), **given})]))
+
+    def run_study(self, path: FilePath, corpus: Names = ()) -> list[Run]:
+        from ser_engine.experiment.study import read_study
+
+        return self.execute(self.plan(read_study(Path(path), _names(corpus))))
+
+    def plan(self, grids: Sequence[Grid]) -> list[Plan]:
+        """The runs that some grids make, checked against their corpora."""
+        from ser_engine.jobs.planning import Planner
+
+        return Planner(self.library).plan(grids)
+
+    def execute(self, plans: Sequence[Plan]) -> list[Run]:
+        from ser_engine.jobs.execution import run_now
+
+        return run_now(self.home, plans, self.runner)
+
+    def submit(self, plans: Sequence[Plan]) -> list[str]:
+        """Queue runs for the background worker, and return the ids of those that weren't there already."""
+        from ser_engine.jobs.planning import enqueue
+        from ser_engine.jobs.worker import ensure_worker
+
+        if queued := enqueue(self.home, plans, None):
+            ensure_worker(self.home, self.runner)
+        return queued
+
+    def queue(self) -> list[Run]:
+        """Unfinished runs with their `progress`, oldest first. Restarts the worker if runs wait for it."""
+        from ser_engine.jobs import liveness, worker
+
+        active = [run for run in reversed(self._recovered(active_only=True)) if run["status"] in ACTIVE]
+        if any(not run["owner"] for run in active):
+            worker.ensure_worker(self.home, self.runner)
+        for run in active:
+            run["progress"] = liveness.progress_of(self.home, run) if run["status"] == "running" else None
+        return active
+
+    def cancel(self, run: Names) -> None:
+        from ser_engine.jobs.liveness import cancel_flag
+
+        runs = self.home.runs.get(self._ids(run))
+        if not (ids := [one["id"] for one in runs if one["status"] in ACTIVE]):
+            raise SerError("Only a queued or running run can be cancelled.")
+        self.home.runs.stop("cancelled", "Cancelled.", ids=ids)
+        for run_id in (one["id"] for one in runs if one["status"] == "running"):
+            cancel_flag(self.home, run_id).touch()
+
+    def retry(self, run: str) -> list[str]:
+        """Queue a failed or cancelled run again."""
+        from ser_engine.jobs.planning import Planner
+
+        old = self.show(run)
+        plans = Planner(self.library).plan_specs([self._spec_of(old)])
+        if plans[0].id != old["id"] and old["status"] != "done":
+            self.home.runs.delete([old["id"]])
+        return self.submit(plans)
+
+    def reproduce(self, paper: str, corpus: Names = (), run: bool = True) -> Report:
+        """A paper's tables, figures and verdicts. With `run=False`, from the finished runs only."""
+        from ser_engine.papers.paper import load_paper
+        from ser_engine.papers.report import Report
+
+        report = Report(load_paper(paper), self.library, _names(corpus))
+        if run:
+            self.execute(report.plans)
+        return report.read(self.home.runs)
+
+    # Results
+
+    def runs(self, reference: bool = False, archived: bool = False, whole: bool = True) -> list[Run]:
+        """Runs, newest first. `whole=False` is quicker: it leaves out specs, notes and scores per class."""
+        if reference:
+            from ser_engine.jobs.transfer import load_reference
+
+            load_reference(self.home)
+        runs = [
+            run
+            for run in self._recovered(active_only=False)
+            if (reference or run["origin"] != "reference") and (archived or not run["archived"])
+        ]
+        return self._whole(runs) if whole else runs
+
+    def show(self, run: str) -> Run:
+        """A run by its name, its id or the start of its id."""
+        corrected = {one["id"]: one for one in self._recovered(active_only=True)}
+        (whole,) = self.home.runs.get(self._ids([run]))
+        return whole | corrected.get(whole["id"], {})
+
+    def table(self, name: str, run: Names) -> Any:
+        """Rows of predictions, class_metrics, reject_curve, folds or selected_features, as a DataFrame."""
+        return self.home.runs.table(name, self._ids(run))
+
+    def compare(self, runs: Names = (), metric: str = "uar", reference: bool = True) -> list[Comparison]:
+        """One comparison for each setting, since scores from different settings are never ranked together."""
+        from ser_engine.analysis.comparison import MOST_METHODS, compare, settings_of
+
+        chosen = self.home.runs.get(self._ids(runs)) if runs else self.runs(reference, whole=False)
+        if runs and (unfinished := [run for run in chosen if run["status"] != "done"]):
+            raise SerError(f"Run {unfinished[0]['id']} is {unfinished[0]['status']}, so it has no scores to compare.")
+        done = [run for run in chosen if run["status"] == "done"]
+        most = None if runs else MOST_METHODS
+        return [
+            compare([run for run in done if run["setting"] == setting], metric, self.home.runs.counts, most)
+            for setting in settings_of(done)
+        ]
+
+    def annotate(
+        self, runs: Names, name: str | None = None, tags: list[str] | None = None, archived: bool | None = None
+    ) -> None:
+        self.home.runs.annotate(self._ids(runs), name, tags, archived)
+
+    def delete(self, runs: Names) -> None:
+        ids = self._ids(runs)
+        if active := [run["id"] for run in self._recovered(active_only=True) if run["id"] in ids]:
+            self.cancel(active)
+        self.home.runs.delete(ids)
+
+    def export_runs(self, path: FilePath, runs: Names = ()) -> int:
+        from ser_engine.jobs.transfer import export_runs
+
+        return export_runs(self.home, Path(path), self._ids(runs))
+
+    def import_runs(self, path: FilePath) -> int:
+        """Returns how many runs were new."""
+        from ser_engine.jobs.transfer import read_bundle
+
+        return self.home.runs.add(read_bundle(Path(path), "imported"))
+
+    def map(
+        self,
+        corpus: Names,
+        recipe: str = "svm",
+        settings: Mapping[str, Any] | None = None,
+        method: str = "t-SNE",
+        perplexity: float = 30,
+    ) -> Map:
+        """t-SNE or PCA of the space that a recipe's classifier sees."""
+        from ser_engine.analysis.maps import make_map
+        from ser_engine.experiment.spec import make_spec
+        from ser_engine.features.extract import Extractor
+
+        spec = make_spec("+".join(_names(corpus)), recipe, settings)
+        extractor = Extractor(self.home.features, self.runner)
+        return make_map(spec, self.library.load(spec.corpora), method, perplexity, extractor, self.home.maps)
+
+    # Models
+
+    def train(
+        self,
+        corpus: Names,
+        recipe: str,
+        name: str,
+        settings: Mapping[str, Any] | None = None,
+        overwrite: bool = False,
+    ) -> dict[str, Any]:
+        """Fit a recipe on all of one or more corpora, and return the model's card."""
+        from ser_engine.experiment.spec import make_spec
+
+        return self.shelf.train(name, make_spec("+".join(_names(corpus)), recipe, settings), self.library, overwrite)
+
+    def train_from_run(self, run: str, name: str, overwrite: bool = False) -> dict[str, Any]:
+        return self.shelf.train(name, self._spec_of(self.show(run)), self.library, overwrite)
+
+    def models(self) -> list[dict[str, Any]]:
+        return self.shelf.cards()
+
+    def predict(
+        self,
+        files: FilePath | Sequence[FilePath | Clip],
+        model: str = "default",
+        accuracy: float | None = None,
+        enrol: Sequence[FilePath | Clip] = (),
+    ) -> list[dict[str, Any]]:
+        """Files are paths or `(name, bytes)`. `enrol` holds other clips of the one speaker, with no labels."""
+        from ser_engine.inference.prediction import Listener
+
+        local = Runner(self.runner.jobs, progress=self.runner.progress)
+        return Listener(self.shelf.get(model), local, accuracy, _clips(enrol)).predict(_clips(files))
+
+    def _ids(self, runs: Names) -> list[str]:
+        return self.home.runs.resolve(_names(runs))
+
+    def _whole(self, runs: list[Run]) -> list[Run]:
+        listed = {run["id"]: run for run in runs}
+        return [run | listed[run["id"]] for run in self.home.runs.get(list(listed))]
+
+    def _recovered(self, active_only: bool) -> list[Run]:
+        from ser_engine.jobs.liveness import recover
+
+        runs = self.home.runs.overview(active_only)
+        return self.home.runs.overview(active_only) if recover(self.home, runs) else runs
+
+    @staticmethod
+    def _spec_of(run: Run) -> RunSpec:
+        from ser_engine.experiment.spec import RunSpec
+
+        return RunSpec.model_validate(run["spec"])
