@@ -299,6 +299,10 @@ class Workspace:
         local = Runner(self.runner.jobs, progress=self.runner.progress)
         return Listener(self.shelf.get(model), local, accuracy, _clips(enrol)).predict(_clips(files))
 
+    def revision(self) -> str:
+        """Changes whenever a run ends or is deleted, or a corpus changes: a key for caching what is read from them."""
+        return f"{self.home.root} {self.home.runs.revision()}"
+
     def _ids(self, runs: Names) -> list[str]:
         return self.home.runs.resolve(_names(runs))
 

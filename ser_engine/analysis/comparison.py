@@ -11,8 +11,8 @@ import pandas as pd
 from ser_engine.analysis import statistics
 from ser_engine.analysis.metrics import METRICS
 from ser_engine.analysis.statistics import Estimate, Resampler
-from ser_engine.text import percent, with_interval
 from ser_engine.errors import SerError, unknown
+from ser_engine.text import percent, with_interval
 
 Run = dict[str, Any]
 FetchCounts = Callable[[list[str]], pd.DataFrame]
@@ -32,8 +32,33 @@ class Comparison:
     notes: list[str]
 
     @property
+    def score_name(self) -> str:
+        return f"{METRICS[self.metric]} (%)"
+
+    @property
     def title(self) -> str:
-        return f"{METRICS[self.metric]} (%) under {self.setting}"
+        return f"{self.score_name} under {self.setting}"
+
+    def headline(self) -> str:
+        """The answer in a sentence."""
+        leads: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for corpus, cells in self.cells.groupby("corpus"):
+            verdicts = set(cells["verdict"]) - {"best"}
+            clear = (
+                "is the only method"
+                if verdicts == {"alone"}
+                else "is clearly best"
+                if verdicts == {"worse"}
+                else "leads, but not clearly,"
+            )
+            leads[cells["best"].iloc[0], clear].append(corpus)
+        said = [f"{method} {clear} on {', '.join(corpora)}" for (method, clear), corpora in leads.items()]
+        return f"{self.title}: {'; '.join(said[:4])}{'; …' if len(said) > 4 else '.'}"
+
+    def transfer_grids(self) -> dict[str, pd.DataFrame]:
+        """Each method's scores by training corpus and test corpus."""
+        cells = self.cells.assign(tested=self.cells["corpus"].str.partition(" → ")[2])
+        return {m: rows.pivot_table("score", "trained_on", "tested") for m, rows in cells.groupby("method", sort=False)}
 
     def table(self) -> pd.DataFrame:
         cells = self.cells
@@ -127,6 +152,8 @@ def compare(runs: Sequence[Run], metric: str, fetch_counts: FetchCounts, most: i
     for column, cells in shown.items():
         if cells:
             rows += [{"corpus": column, **row} for row in _column(cells, counts, metric, column, notes)]
+    if any(row["reference"] for row in rows):
+        notes.append("Reference runs were computed by this software's code and ship with it. Your own replace them.")
     if any("(version " in column for column in shown):
         notes.append("Runs on different contents of one corpus name stand in separate columns.")
     rows.sort(key=lambda row: methods.index(row["method"]))
@@ -158,6 +185,7 @@ def _column(
             "high": high,
             "seed_sd": float(np.std([run[metric] for run in cell], ddof=1)) if len(cell) > 1 else np.nan,
             "best": best,
+            "trained_on": cell[0]["trained_on"],
             "verdict": "not paired" if method != best else "best" if len(cells) > 1 else "alone",
             **dict.fromkeys(("difference", "difference_low", "difference_high", "p"), np.nan),
             "reference": any(run["origin"] == "reference" for run in cell),

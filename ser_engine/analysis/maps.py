@@ -10,9 +10,9 @@ from sklearn.utils import get_tags
 
 from ser_engine.arrays import Array
 from ser_engine.corpora.corpus import Corpus
-from ser_engine.experiment.design import utterances_of
 from ser_engine.errors import SpecError, unknown
 from ser_engine.experiment.dataset import make_dataset
+from ser_engine.experiment.design import utterances_of
 from ser_engine.experiment.fitting import front_candidates
 from ser_engine.experiment.folds import one_thread
 from ser_engine.experiment.pipeline import Pipelines, apply_stages

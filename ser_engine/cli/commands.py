@@ -1,6 +1,7 @@
 """The commands that make, show and move runs."""
 
 import os
+import runpy
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -165,10 +166,8 @@ def dashboard(
     scheduler: Scheduler = None,
 ) -> None:
     """Open the dashboard. It listens on this machine only."""
-    from streamlit.web import cli as streamlit
-
     if scheduler:
         os.environ["SER_SCHEDULER"] = scheduler
     options = [*([f"--server.port={port}"] if port else []), *([] if browser else ["--server.headless=true"])]
     sys.argv = ["streamlit", "run", str(Path(__file__).parents[2] / "dashboard" / "app.py"), *options]
-    streamlit.main(prog_name="streamlit")
+    runpy.run_module("streamlit", run_name="__main__")

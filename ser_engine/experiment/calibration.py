@@ -8,7 +8,7 @@ from ser_engine.arrays import Array
 
 NEVER = 2.0
 """A threshold that no confidence reaches."""
-_FEWEST_ACCEPTED = 10
+_Z = 1.645
 
 
 def logits(scores: Array, weights: Array) -> Array:
@@ -44,18 +44,16 @@ def fit_weights(scores: Array, truth: Array) -> Array:
 def accuracy_curve(confidence: Array, correct: Array) -> Array:
     """Rows of (threshold, the accuracy to expect above it), by rising threshold.
 
-    The accuracy is one standard error under the observed one: the best of many thresholds is otherwise a lucky one.
+    The accuracy is Wilson's one-sided 95% lower bound: the best of many thresholds is otherwise a lucky one.
     """
     order = np.argsort(-confidence, kind="stable")
     accepted = np.arange(1, len(order) + 1)
-    accuracy = (np.cumsum(correct[order]) + 0.5) / (accepted + 1)
-    cautious = accuracy - np.sqrt(accuracy * (1 - accuracy) / accepted)
+    right = np.cumsum(correct[order])
+    cautious = (right + _Z**2 / 2 - _Z * np.sqrt(right * (1 - right / accepted) + _Z**2 / 4)) / (accepted + _Z**2)
     last_of_ties = np.append(np.diff(confidence[order]) < 0, True)
-    curve = np.column_stack([confidence[order], cautious])[last_of_ties & (accepted >= _FEWEST_ACCEPTED)][::-1]
-    if len(curve):
-        curve[0, 0] = 0
-        curve = curve[np.append(True, np.diff(np.maximum.accumulate(curve[:, 1])) > 0)]
-    return np.ascontiguousarray(curve)
+    curve = np.column_stack([confidence[order], cautious])[last_of_ties][::-1]
+    curve[0, 0] = 0
+    return np.asarray(curve[np.append(True, np.diff(np.maximum.accumulate(curve[:, 1])) > 0)])
 
 
 def threshold_for(curve: Array, accuracy: float) -> float:

@@ -37,7 +37,9 @@ def front_candidates(recipe: Recipe, block: str = "") -> list[Steps]:
     start: Steps = (("block", Step(method=block)),) if block else ()
     if "variance" in recipe.select.params:
         # The threshold is for raw features: after standardising, every variance is one.
-        start += (("variance", Step(method="variance", threshold=recipe.select.params["variance"])),)
+        start += (
+            ("variance", Step.model_validate({"method": "variance", "threshold": recipe.select.params["variance"]})),
+        )
     slots = [slot for slot in ("normalize", "balance", "select", "project") if getattr(recipe, slot).method != "none"]
     options = [[(slot, candidate) for candidate in _candidates(slot, getattr(recipe, slot))] for slot in slots]
     return [(*start, *steps) for steps in itertools.product(*options)]
@@ -163,7 +165,9 @@ def _score_inner_fold(data: Dataset, train: Array, held_out: Array, members: lis
 def _finish(
     data: Dataset, recipe: Recipe, members: list[_Member], truth: Array, pipelines: Pipelines, notes: list[str]
 ) -> Predictor:
-    fitted, inner, choices, selected, notes = [], [], {}, [], list(notes)
+    fitted, inner, notes = [], [], list(notes)
+    choices: dict[str, Any] = {}
+    selected: list[str] = []
     for member in members:
         steps, chosen, scores = member.best(truth)
         front = pipelines.front(steps)

@@ -31,17 +31,19 @@ class Plan:
     versions: dict[str, str]
     notes: list[str]
 
+    def names(self) -> dict[str, Any]:
+        spec = self.spec
+        setting = setting_name(spec, self.design.speaker_independent)
+        return {"corpus": spec.corpus, "method": method_name(spec), "setting": setting, "seed": spec.seed}
+
     def record(self) -> dict[str, Any]:
         """The run's row in the store, before it has results."""
         spec, design = self.spec, self.design
         return {
             "id": self.id,
-            "corpus": spec.corpus,
+            **self.names(),
             "recipe": spec.recipe.name,
             "protocol": spec.protocol.method,
-            "seed": spec.seed,
-            "method": method_name(spec),
-            "setting": setting_name(spec, design.speaker_independent),
             "trained_on": "+".join(spec.train_on) if spec.protocol.method in CROSS_PROTOCOLS else "",
             "speaker_independent": design.speaker_independent,
             "content_hash": digest(sorted(design.content_hashes[name] for name in spec.corpus.split("+"))),

@@ -142,7 +142,7 @@ def _label(text: str) -> str:
 
 def flat_settings(spec: Mapping[str, Any]) -> dict[str, Any]:
     """A stored spec under the dotted keys that `--set` takes."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in {**spec, **spec["recipe"]}.items():
         if isinstance(value, dict) and key != "recipe":
             flat |= {key if key in _STEPS and name == "method" else f"{key}.{name}": v for name, v in value.items()}

@@ -1,13 +1,17 @@
 """A workspace's models by name."""
 
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ser_engine.audio import RATE
 from ser_engine.corpora import builtin
 from ser_engine.errors import ModelError, unknown
-from ser_engine.experiment.spec import RunSpec, make_spec
+from ser_engine.experiment.dataset import feature_sets
+from ser_engine.experiment.spec import RunSpec, Step, make_spec
 from ser_engine.features import encoder
 from ser_engine.files import DATA, checked_name
 from ser_engine.inference import model as model_file
@@ -23,6 +27,12 @@ SHIPPED = "multi-corpus"
 @lru_cache(maxsize=4)
 def _loaded(path: Path, modified: int) -> Model:
     return model_file.load(path)
+
+
+@cache
+def _warm(features: Step) -> None:
+    for feature_set in feature_sets(features).values():
+        feature_set(np.sin(np.arange(RATE // 2, dtype=np.float32)))
 
 
 class Shelf:
@@ -55,6 +65,12 @@ class Shelf:
         model = train(self.home, spec, library.load(spec.corpora), self.runner)
         model_file.save(model, self.path(name))
         return {**model.card, "name": name, "path": str(self.path(name))}
+
+    def ready(self, name: str) -> Model:
+        """A model with its feature extractors loaded too, so that the first clip is as quick as any."""
+        model = self.get(name)
+        _warm(RunSpec.model_validate(model.card["spec"]).recipe.features)
+        return model
 
     def get(self, name: str) -> Model:
         """A model by its name or its file's path. The default one trains itself on first use."""

@@ -193,7 +193,7 @@ def _verdicts(claims: list[Claim], protocol: str, results: Results) -> list[dict
     rows, tested = [], []
     for claim in claims:
         where = claim.where | ({"grid": claim.held_out} if protocol == _PROTOCOLS[1] else {})
-        row = {"claim": claim.text, "protocol": protocol, "verdict": "not run"}
+        row: dict[str, Any] = {"claim": claim.text, "protocol": protocol, "verdict": "not run"}
         rows.append(row | dict.fromkeys(("difference", "low", "high", "p"), math.nan))
         if test := _test(where | claim.better, where | claim.than, results):
             tested.append((rows[-1], *test))

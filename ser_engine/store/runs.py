@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Run = dict[str, Any]
 ACTIVE = ("queued", "running")
+_BRIEF = "* EXCLUDE (spec, versions, notes)"
 _JSON_COLUMNS = ("spec", "versions")
 
 
@@ -42,7 +43,19 @@ class RunStore:
         """Runs, newest first, without their specs."""
         where = f"WHERE status IN {_among(ACTIVE)}" if active_only else ""
         with self.database.transaction() as tx:
-            return tx.rows(f"SELECT * EXCLUDE (spec, versions, notes) FROM runs {where} ORDER BY created_at DESC, id")
+            return tx.rows(f"SELECT {_BRIEF} FROM runs {where} ORDER BY created_at DESC, id")
+
+    def latest(self, count: int) -> list[Run]:
+        """The last runs to end here."""
+        with self.database.transaction() as tx:
+            ended = f"origin = 'local' AND NOT archived AND status NOT IN {_among(ACTIVE)}"
+            return tx.rows(f"SELECT {_BRIEF} FROM runs WHERE {ended} ORDER BY finished_at DESC LIMIT {count:d}")
+
+    def statuses(self, ids: Sequence[str]) -> dict[str, str]:
+        with self.database.transaction() as tx:
+            return {
+                row["id"]: row["status"] for row in tx.rows(f"SELECT id, status FROM runs WHERE id IN {_among(ids)}")
+            }
 
     def get(self, ids: Sequence[str]) -> list[Run]:
         """Whole runs with their scores per class, in the order asked for."""
@@ -139,6 +152,11 @@ class RunStore:
             fresh = [run for run in finished if run.record["id"] not in present]
             _put(tx, fresh)
         return len(fresh)
+
+    def revision(self) -> str:
+        with self.database.transaction() as tx:
+            corpora = "SELECT bit_xor(hash(name, signature)) FROM corpora"
+            return str(tx.rows(f"SELECT bit_xor(hash(id, finished_at)), ({corpora}) FROM runs"))
 
     def marker(self, key: str) -> str | None:
         with self.database.transaction() as tx:

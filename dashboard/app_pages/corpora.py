@@ -1,0 +1,28 @@
+import streamlit as st
+
+from dashboard import ui
+from dashboard.sections import corpus_forms, corpus_views, listening_test
+from ser_engine.jobs.library import is_reachable
+
+library = ui.workspace().library
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.title("Corpora", anchor=False)
+    name = ui.linked_choice("Corpus", library.names(), "corpus", width=280, resets=("label", "speaker"))
+if st.session_state.pop("just added", None):
+    st.success(f"{ui.plain(name)} is ready.")
+corpus = library.stored(name)
+with ui.explained(), ui.working() as workspace:
+    corpus = workspace.library.current(name)
+
+corpus_views.headline(corpus)
+VIEWS = {"Balance": corpus_views.balance, "Audit": corpus_views.audit}
+if is_reachable(corpus):
+    VIEWS |= {"Listen": corpus_views.listen, "Listening test": listening_test.show}
+elif corpus.has_audio:
+    st.warning("Its audio isn't where it was. Relink it under Move or remove.")
+else:
+    st.info("This built-in corpus holds features and no audio. Download it below to listen, and to use every recipe.")
+ui.tabs(VIEWS | {"Move or remove": corpus_forms.manage}, corpus)
+
+st.header("Add a corpus", anchor=False)
+corpus_forms.add()

@@ -1,0 +1,38 @@
+import streamlit as st
+
+from dashboard import ui
+from dashboard.sections import launch_form, queue
+
+form, progress = st.columns([3, 2], gap="large")
+with form, ui.explained():
+    st.title("Launch runs", anchor=False)
+    if (grid := launch_form.grid()) is None:
+        st.info("Choose at least one corpus and one recipe.")
+    else:
+        with ui.working() as workspace:
+            plans = workspace.plan([grid])
+        statuses = workspace.home.runs.statuses([plan.id for plan in plans])
+        done = sum(status == "done" for status in statuses.values())
+        waiting = sum(status in ("queued", "running") for status in statuses.values())
+        new = len(plans) - done - waiting
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if st.button(
+                f"Launch {new} run{'s' * (new != 1)}", type="primary", icon=":material/play_arrow:", disabled=not new
+            ):
+                workspace.submit(plans)
+                st.rerun()
+            st.caption(
+                f"This makes {len(plans)} run{'s' * (len(plans) != 1)}: {done} done already, {waiting} under way."
+            )
+        if not all(plan.design.speaker_independent for plan in plans):
+            st.warning("Speaker-dependent: the same voices are in training and test, so scores will flatter.")
+        ui.notes(list(dict.fromkeys(note for plan in plans for note in plan.notes)))
+        st.code(grid.command(), "bash", wrap_lines=True)
+        with st.expander("As a study file, or run by run"):
+            st.code(grid.toml(), "toml")
+            st.download_button("study.toml", grid.toml(), "study.toml", icon=":material/download:", on_click="ignore")
+            st.dataframe([{**plan.names(), "status": statuses.get(plan.id, "new")} for plan in plans])
+
+with progress:
+    st.header("Queue", anchor=False)
+    queue.show()

@@ -1,0 +1,39 @@
+import streamlit as st
+
+from dashboard import ui
+from dashboard.sections import paper_views, queue
+from ser_engine.papers.paper import PAPERS, load_paper
+
+workspace = ui.workspace()
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    heading = st.container()
+    name = st.selectbox("Paper", PAPERS, key="paper", bind="query-params", width=170)
+    corpora = st.multiselect(
+        "Corpora",
+        workspace.library.names(),
+        key="corpus",
+        placeholder="The paper's own",
+        bind="query-params",
+        width=260,
+    )
+paper = load_paper(name)
+heading.header(ui.plain(paper.title), anchor=False)
+st.caption(ui.plain(paper.citation))
+
+with st.spinner("Reading the study's runs"):
+    report = paper_views.report(name, tuple(corpora), workspace.revision())
+if report.unfinished:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button(f"Run the {len(report.unfinished)} missing runs", type="primary", icon=":material/play_arrow:"):
+            workspace.submit(workspace.reproduce(name, corpora, run=False).unfinished)
+        finished = len(report.plans) - len(report.unfinished)
+        st.caption(f"{finished} of {len(report.plans)} are done. The same as `ser reproduce {name}`.")
+    queue.show(recent=False)
+
+VIEWS = {"Claims": paper_views.claims, "Tables": paper_views.tables}
+if paper.figures:
+    VIEWS["Figures"] = paper_views.figures
+if paper.maps:
+    VIEWS["t-SNE"] = paper_views.maps
+ui.tabs(VIEWS | {"Study file": paper_views.study}, report)
+ui.notes(report.notes)

@@ -1,0 +1,53 @@
+import streamlit as st
+
+from dashboard import ui
+from dashboard.sections import answers, models
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.title("What emotion is this?", anchor=False)
+    name = ui.linked_choice("Model", ui.workspace().shelf.names(), "model", width=240)
+    needed = st.number_input(
+        "Accuracy needed (%)",
+        0,
+        100,
+        None,
+        5,
+        key="accuracy",
+        placeholder="as trained",
+        help="The model says 'not sure' under the confidence that reached this accuracy on its training data.",
+        bind="query-params",
+        width=190,
+    )
+
+upload, record = st.columns([3, 2], gap="large")
+files = list(upload.file_uploader("Upload audio in any common format. It isn't kept.", accept_multiple_files=True))
+if recording := record.audio_input("Or record"):
+    files.append(recording)
+results, about = st.container(), st.container()
+with st.expander("Adapt to one speaker"):
+    enrolment = st.file_uploader(
+        "A few other clips of the same speaker, with no labels. Varied emotions help most.", accept_multiple_files=True
+    )
+with st.expander("Make a model from a run", expanded="from" in st.query_params):
+    models.from_run()
+
+with about, ui.explained():
+    with st.spinner("Getting the model ready"):
+        model = ui.workspace().shelf.ready(name)
+    st.subheader("About this model", anchor=False)
+    models.card(model.card)
+
+    if files:
+        # Kept for this tab only, so that choosing a file to look at doesn't predict them all again.
+        question = name, model.card["trained_at"], needed, [file.file_id for file in (*files, *enrolment)]
+        contents = [file.getvalue() for file in files]
+        with results, ui.explained():
+            if st.session_state.get("answered", [None])[0] != question:
+                clips = [(file.name, content) for file, content in zip(files, contents, strict=True)]
+                with ui.working() as workspace:
+                    accuracy = None if needed is None else needed / 100
+                    answered = workspace.predict(clips, name, accuracy, [(f.name, f.getvalue()) for f in enrolment])
+                st.session_state["answered"] = question, answered
+            if enrolment:
+                st.caption(f"Speaker-adapted with {len(enrolment)} clip(s).")
+            answers.show(st.session_state["answered"][1], contents)

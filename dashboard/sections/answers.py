@@ -1,0 +1,72 @@
+"""A model's answers for uploaded clips."""
+
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from dashboard import ui
+from dashboard.charts import scores, sound
+from dashboard.charts.style import colours
+from ser_engine import acoustics, audio
+from ser_engine.errors import AudioError
+from ser_engine.inference.prediction import answer_text
+from ser_engine.text import percent
+
+_LONGEST_DRAWN = 120
+_MOST_IN_FULL = 3
+
+
+def show(answers: list[dict[str, Any]], contents: list[bytes]) -> None:
+    chosen = list(range(len(answers)))
+    if len(answers) > 1:
+        rows = [
+            (a["file"], "can't be used", "", a["error"])
+            if "error" in a
+            else (a["file"], answer_text(a), percent(a["confidence"] or None), a["reason"] or "")
+            for a in answers
+        ]
+        unusable = sum("error" in answer for answer in answers)
+        legend = f"{unusable} of {len(answers)} files can't be used" if unusable else ""
+        ui.table(pd.DataFrame(rows, columns=["File", "Answer", "Confidence (%)", "Note"]), "predictions", legend=legend)
+    if len(answers) > _MOST_IN_FULL:
+        chosen = [
+            st.selectbox("Look at", chosen, format_func=lambda position: f"{position + 1}. {answers[position]['file']}")
+        ]
+    for position in chosen:
+        _one(answers[position], contents[position], position + 1)
+
+
+def _one(answer: dict[str, Any], content: bytes, number: int) -> None:
+    if "error" in answer:
+        st.error(f"{ui.plain(answer['file'])}: {ui.prose(answer['error'])}.")
+        return
+    with st.container(border=True):
+        sure = "" if answer["rejected"] else f", {percent(answer['confidence'])}%"
+        text = answer_text(answer)
+        st.subheader(ui.plain(f"{text[0].upper()}{text[1:]}{sure}"), anchor=False)
+        st.caption(ui.plain(" · ".join(filter(None, [answer["file"], (answer["reason"] or "").partition(": ")[2]]))))
+        left, right = st.columns([2, 3], gap="large")
+        if answer["label"] is not None:
+            with left:
+                ui.chart(scores.probabilities(answer["probabilities"]), f"Probabilities {number}")
+        with right:
+            if "timeline" in answer:
+                ui.chart(sound.timeline(answer["timeline"]), f"Timeline {number}")
+            with suppress(AudioError):
+                signal = audio.Recording(content).read(_LONGEST_DRAWN)
+                clip = {answer["label"] or "": (signal, acoustics.pitch(signal))}
+                ui.chart(
+                    sound.tracks(dict(clip), colours(answer["probabilities"]), titled=False),
+                    f"Waveform and pitch {number}",
+                )
+                st.audio(audio.wav_bytes(signal))
+        if "timeline" in answer:
+            rows = [
+                (round(w["start"], 1), round(w["end"], 1), answer_text(w), percent(w["confidence"]))
+                for w in answer["timeline"]
+            ]
+            ui.downloads(
+                pd.DataFrame(rows, columns=["Start (s)", "End (s)", "Answer", "Confidence (%)"]), f"timeline {number}"
+            )

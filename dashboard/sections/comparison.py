@@ -1,0 +1,67 @@
+"""The views of one comparison."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from dashboard import ui
+from dashboard.charts import scores
+from ser_engine.analysis.comparison import Comparison
+from ser_engine.analysis.diagnostics import differing_settings
+
+
+def overview(comparison: Comparison) -> None:
+    if comparison.cells["trained_on"].any():
+        grids = comparison.transfer_grids()
+        columns = st.columns(min(len(grids), 3))
+        for position, (method, grid) in enumerate(grids.items()):
+            with columns[position % len(columns)]:
+                st.markdown(f"**{ui.plain(method)}**")
+                ui.chart(scores.heatmap(grid, "Tested on", "Trained on"), f"Train by test, {method}")
+    ui.chart(scores.intervals(comparison.cells, comparison.score_name), "Scores with intervals")
+
+
+def differences(comparison: Comparison) -> None:
+    if comparison.differences().empty:
+        st.info("Run a second method on the same corpus and protocol to see paired differences.")
+    else:
+        legend = (
+            "Paired on identical splits, resampled by speaker; p is corrected within each corpus, intervals are not"
+        )
+        ui.table(comparison.differences(), "differences", comparison.title, legend)
+    if comparison.cells["seed_sd"].notna().any():
+        ui.table(comparison.spreads(), "spread over seeds", comparison.title)
+
+
+def _one_corpus(comparison: Comparison) -> pd.DataFrame:
+    """The chosen corpus's runs, with their methods."""
+    corpus = ui.linked_choice("Corpus", sorted(set(comparison.cells["corpus"])), "on", width=320)
+    cells = comparison.cells[comparison.cells["corpus"] == corpus]
+    return cells[["method", "runs"]].explode("runs").rename(columns={"runs": "run_id"})
+
+
+def recall(comparison: Comparison) -> None:
+    runs = _one_corpus(comparison)
+    rows = ui.workspace().table("class_metrics", list(runs["run_id"])).merge(runs)
+    grid = rows.pivot_table("recall", "method", "label").reindex(runs["method"].unique())
+    ui.chart(scores.heatmap(grid, "Recall (%) of each class", ""), "Recall per class")
+    ui.downloads((100 * grid).round(1).reset_index(), "recall per class", f"Recall (%) under {comparison.setting}")
+
+
+def reject_curves(comparison: Comparison) -> None:
+    runs = _one_corpus(comparison).drop_duplicates("method")
+    curves = runs.merge(ui.workspace().table("reject_curve", list(runs["run_id"])))
+    ui.chart(scores.reject_curves(curves.assign(series=curves["method"])), "Reject curves")
+    if comparison.cells["seed_sd"].notna().any():
+        st.caption("A method with several seeds is drawn from one of them.")
+
+
+def settings(comparison: Comparison) -> None:
+    cells = comparison.cells.drop_duplicates("method")
+    runs: list[dict[str, Any]] = ui.workspace().home.runs.get([ids[0] for ids in cells["runs"]])
+    differing = differing_settings({run["method"]: run["spec"] for run in runs})
+    if differing.empty:
+        st.info("There is only one method here, so no setting differs.")
+    else:
+        ui.table(differing, "differing settings")

@@ -1,0 +1,77 @@
+"""Two feature spaces side by side."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from dashboard import ui
+from dashboard.charts.maps import scatter
+from ser_engine.experiment.catalogue import METHODS
+from ser_engine.experiment.recipes import RECIPES
+
+SPACES: dict[str, tuple[str, dict[str, Any]]] = {
+    **{f"{name} features": ("svm", {"features": name}) for name in METHODS["features"] if name != "combined"},
+    **{f"{name} recipe": (name, {}) for name in RECIPES if name not in ("svm", "auto")},
+}
+_COLOURS = {
+    "Emotion": "label",
+    "Speaker": "speaker",
+    "Gender": "gender",
+    "Corpus": "corpus",
+    "A run's errors": "outcome",
+}
+
+
+def _outcomes(corpora: list[str]) -> pd.Series | None:
+    """Whether the chosen run got each recording right, in most of its repeats."""
+    workspace = ui.workspace()
+    done = [run for run in workspace.runs(reference=True, whole=False) if run["status"] == "done"]
+    titles = {
+        r["id"]: f"{ui.run_title(r)} · {r['setting']}" for r in done if set(r["corpus"].split("+")) & set(corpora)
+    }
+    if not titles:
+        st.info("No run has finished on these corpora yet.")
+        return None
+    predictions = workspace.table("predictions", [ui.linked_choice("Run", list(titles), "id", titles.__getitem__)])
+    return ((predictions["rank"] == 1).groupby(predictions["audio_hash"]).mean() > 0.5).map(
+        {True: "right", False: "wrong"}
+    )
+
+
+def show() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        corpora = st.multiselect(
+            "Corpora", ui.workspace().library.names(), ["emodb"], key="corpus", bind="query-params"
+        )
+        colour = _COLOURS[st.selectbox("Colour by", _COLOURS, key="colour", bind="query-params", width=180)]
+        method = st.segmented_control(
+            "Method", ["t-SNE", "PCA"], default="t-SNE", required=True, key="method", bind="query-params"
+        )
+        perplexity = st.number_input("Perplexity", 2, 200, 30, 5, key="perplexity", bind="query-params", width=130)
+        seed = st.number_input("Seed", 0, 10**6, key="seed", bind="query-params", width=130)
+    if not corpora:
+        st.info("Choose a corpus.")
+        return
+    outcomes = _outcomes(corpora) if colour == "outcome" else pd.Series(dtype=str)
+    if outcomes is None:
+        return
+    for column, side, default in zip(
+        st.columns(2, gap="large"), ("left", "right"), ("IS10 features", "lde recipe"), strict=True
+    ):
+        with column, ui.explained():
+            space = st.selectbox("Space", SPACES, list(SPACES).index(default), key=side, bind="query-params")
+            recipe, settings = SPACES[space]
+            with ui.working() as workspace, st.spinner("Drawing the map"):
+                drawn = workspace.map(corpora, recipe, settings | {"seed": seed}, method, perplexity)
+            points = drawn.points.assign(outcome=drawn.points["audio_hash"].map(outcomes).fillna("not tested"))
+            name = f"{method} of {space}, {'+'.join(corpora)}, {side}, {colour}, {seed}"
+            event = ui.chart(scatter(points, colour, method), name, on_select="rerun")
+            ui.notes(drawn.notes)
+            if chosen := [point["customdata"][0] for point in event["selection"]["points"]]:
+                ui.clips(
+                    points.loc[points.index.intersection(chosen)],
+                    lambda row: f"{row.label}, speaker {row.speaker or 'unknown'}",
+                )
+            else:
+                st.caption("Click a point, or draw round several, to listen.")

@@ -1,0 +1,61 @@
+"""The views of one paper's reproduction."""
+
+import streamlit as st
+
+from dashboard import ui
+from dashboard.charts import scores
+from dashboard.charts.maps import scatter
+from ser_engine.papers.report import Report
+
+
+@st.cache_resource(max_entries=6, show_spinner=False)
+def report(paper: str, corpora: tuple[str, ...], revision: str) -> Report:
+    return ui.workspace().reproduce(paper, corpora, run=False)
+
+
+def claims(report: Report) -> None:
+    if len(report.claims):
+        legend = "Differences in points [95% interval], resampled by speaker. Verdicts are Holm-corrected"
+        ui.table(report.claims_text(), f"{report.paper.name} claims", report.paper.title, legend)
+
+
+def tables(report: Report) -> None:
+    for table in report.tables:
+        st.subheader(ui.plain(table.title), anchor=False)
+        ui.table(table.text(), table.title, table.title, "Ours [95% interval] · the published figure")
+        if table.chart:
+            sides = {"ours": "ours", "published": "paper"}
+            values = table.cells.pivot(index="row", columns="column", values=list(sides)).dropna(axis=1, how="all")
+            values.columns = [f"{column}, {sides[side]}" for side, column in values.columns]
+            ui.chart(scores.grouped_bars(100 * values, "Emotion", "Recall (%)"), f"Chart of {table.title}")
+
+
+def figures(report: Report) -> None:
+    if not report.figures:
+        st.info("The figures appear once the study has run.")
+    columns = st.columns(2, gap="large")
+    for position, figure in enumerate(report.figures):
+        with columns[position % 2]:
+            st.markdown(f"**{ui.plain(figure.title)}**")
+            ui.chart(scores.lines(figure.points, figure.x_title), figure.title)
+
+
+def maps(report: Report) -> None:
+    corpus = ui.linked_choice("Corpus", report.corpora, "on", width=260)
+    for column, (title, recipe) in zip(
+        st.columns(len(report.paper.maps), gap="large"), report.paper.maps.items(), strict=True
+    ):
+        with column, ui.explained():
+            st.markdown(f"**{ui.plain(title)}**")
+            with ui.working() as workspace, st.spinner("Drawing the map"):
+                drawn = workspace.map(corpus, recipe)
+            ui.chart(scatter(drawn.points, "label", "t-SNE"), title)
+            ui.notes(drawn.notes)
+
+
+def study(report: Report) -> None:
+    text = report.paper.study.read_text(encoding="utf-8")
+    st.code(text, "toml", wrap_lines=True)
+    st.download_button(
+        report.paper.study.name, text, report.paper.study.name, icon=":material/download:", on_click="ignore"
+    )

@@ -1,0 +1,78 @@
+"""Runs under way, and the latest to end."""
+
+from typing import Any
+
+import streamlit as st
+
+from dashboard import ui
+from ser_engine.text import with_interval
+
+_MOST_SHOWN = 6
+
+
+def _duration(seconds: float) -> str:
+    return f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60)} min"
+
+
+def under_way(run: dict[str, Any]) -> None:
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{ui.plain(ui.run_title(run))}**", width="stretch")
+            if st.button("Cancel", key=f"cancel {run['id']}", type="tertiary"):
+                ui.workspace().cancel([run["id"]])
+                st.rerun()
+        if progress := run.get("progress"):
+            left = f", about {_duration(progress['seconds_left'])} left" if progress["seconds_left"] else ""
+            text = f"{progress['stage']}: {progress['done']} of {progress['total']}{left}"
+            st.progress(progress["done"] / max(progress["total"], 1), ui.prose(text))
+        else:
+            st.caption("Starting" if run["status"] == "running" else "Queued")
+
+
+def ended(run: dict[str, Any]) -> None:
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{ui.plain(ui.run_title(run))}**", width="stretch")
+            if run["status"] == "done":
+                st.page_link(
+                    "app_pages/run.py", label="Inspect", query_params={"id": run["id"]}, icon=":material/analytics:"
+                )
+            elif st.button("Retry", key=f"retry {run['id']}", type="tertiary", icon=":material/replay:"):
+                ui.workspace().retry(run["id"])
+                st.rerun()
+        if run["status"] == "done":
+            score = with_interval(run["uar"], run["uar_low"], run["uar_high"])
+            st.caption(f":green-badge[Done] UAR {ui.plain(score)} under {ui.plain(run['setting'])}")
+        else:
+            badge = ":red-badge[Failed]" if run["status"] == "failed" else ":gray-badge[Cancelled]"
+            st.caption(f"{badge} {ui.prose(run['error'])}")
+
+
+@st.fragment(run_every=1.5)
+def show(recent: bool = True) -> None:
+    """The whole page is drawn again whenever the queue empties, since its results have changed."""
+    with ui.explained():
+        workspace = ui.workspace()
+        active = workspace.queue()
+        was_busy, st.session_state["queue busy"] = st.session_state.get("queue busy"), bool(active)
+        if was_busy and not active:
+            st.rerun()
+        latest = workspace.home.runs.latest(50)
+        if len(active) > 1:
+            _summary(active, [run["feature_seconds"] + run["fit_seconds"] for run in latest if run["status"] == "done"])
+        for run in sorted(active, key=lambda run: run["status"] != "running")[:_MOST_SHOWN]:
+            under_way(run)
+        for run in latest[:_MOST_SHOWN] if recent else []:
+            ended(run)
+        if recent and not active and not latest:
+            st.caption("Nothing yet. Runs go on in the background, even if you close this tab.")
+
+
+def _summary(active: list[dict[str, Any]], past_seconds: list[float]) -> None:
+    pace = sum(past_seconds) / len(past_seconds) if past_seconds else None
+    left = f", about {_duration(pace * len(active))} at the pace of recent runs" if pace else ""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"{len(active)} runs to go{left}", width="stretch")
+        if st.button("Cancel all"):
+            ui.workspace().cancel([run["id"] for run in active])
+            st.rerun()

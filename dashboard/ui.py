@@ -1,0 +1,157 @@
+"""What every page uses: the workspace, safe text, tables, charts and clips."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from ser_engine import SerError, Workspace, audio
+from ser_engine.analysis.tables import to_csv, to_latex
+from ser_engine.errors import explain
+
+_SHORT_TABLE = 30
+_MOST_CLIPS = 6
+
+
+def workspace() -> Workspace:
+    return Workspace()
+
+
+@contextmanager
+def working() -> Iterator[Workspace]:
+    """The workspace, with a progress bar for as long as it is busy."""
+    place, shown = st.empty(), [("", -1)]
+
+    def report(stage: str, done: int, total: int) -> None:
+        if (state := (stage, 100 * done // max(total, 1))) != shown[0]:
+            shown[0] = state
+            place.progress(state[1], plain(stage))
+
+    try:
+        yield Workspace(progress=report)
+    finally:
+        place.empty()
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show an error that the user can put right as a message, not as a traceback."""
+    try:
+        yield
+    except (SerError, OSError) as error:
+        st.error(prose(explain(error)))
+
+
+def plain(text: object) -> str:
+    """Text that Markdown shows as it is. The invisible joiner stops emoji codes, icons and bare links."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
+
+
+def prose(message: str) -> str:
+    """An engine's message, with the commands in it shown as code."""
+    parts = re.split(r"(`(?:ser|make|pip|git) [\w .,+=\"\[\]-]*`)", message)
+    return " ".join(part if index % 2 else plain(part) for index, part in enumerate(parts)).replace("` \\.", "`.")
+
+
+def notes(messages: Sequence[str]) -> None:
+    for message in messages:
+        st.caption(f":material/info: {prose(message)}")
+
+
+def linked_choice(
+    label: str,
+    options: Sequence[str],
+    key: str,
+    describe: Callable[[str], str] = str,
+    width: Any = "stretch",
+    resets: Sequence[str] = (),
+) -> str:
+    """A choice that is always in the URL, even at its default, because the default changes as runs come in."""
+    asked, state = st.query_params.get(key), f"choice {key}"
+    if asked and asked not in options and state not in st.session_state:
+        st.toast(f"The link's {plain(asked)} isn't here, so this shows {plain(describe(options[0]))}.", duration="long")
+
+    def remember() -> None:
+        st.query_params[key] = st.session_state[state]
+        for dependent in resets:
+            st.query_params.pop(dependent, None)
+
+    st.session_state[state] = chosen = asked if asked and asked in options else options[0]
+    if chosen != asked:
+        st.query_params[key] = chosen
+    return str(st.selectbox(label, options, format_func=describe, key=state, on_change=remember, width=width))
+
+
+def tabs(views: Mapping[str, Callable[..., object]], *arguments: Any) -> None:
+    """Only the open tab is computed."""
+    for view, tab in zip(
+        views.values(), st.tabs(list(views), key="view", on_change="rerun", bind="query-params"), strict=True
+    ):
+        if tab.open:
+            with tab, explained():
+                view(*arguments)
+
+
+def downloads(frame: pd.DataFrame, name: str, caption: str = "", legend: str = "") -> None:
+    file = re.sub(r"\W+", "-", name).strip("-").lower()
+    formats: dict[str, tuple[str, Callable[[], bytes | str]]] = {
+        "CSV": ("csv", lambda: to_csv(frame)),
+        "LaTeX": ("tex", lambda: to_latex(frame, ". ".join(filter(None, [caption, legend])))),
+    }
+    with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
+        if legend:
+            st.caption(plain(legend))
+        for label, (suffix, make) in formats.items():
+            options: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:", "on_click": "ignore"}
+            st.download_button(label, make, f"{file}.{suffix}", key=f"{name} {suffix}", **options)
+
+
+def table(frame: pd.DataFrame, name: str, caption: str = "", legend: str = "") -> None:
+    """A table with its downloads. A cell that is marked as the best is bold."""
+
+    def cell(value: object) -> str:
+        text = re.sub(r"(?<=\d) (?=\\\[)|(?<=\d\\,) | (?=[★≈])", "\u00a0", plain(value))
+        return f"**{text}**" if text.endswith("★") else text
+
+    with st.container(gap=None):
+        if len(frame) <= _SHORT_TABLE:
+            st.table(frame.map(cell).rename(columns=lambda c: plain(c) or " "), hide_index=True, border="horizontal")
+        else:
+            st.dataframe(frame, hide_index=True)
+        downloads(frame, name, caption, legend)
+
+
+def chart(figure: Any, name: str, **options: Any) -> Any:
+    """A chart whose camera button saves SVG."""
+    buttons = ["toImage", *(["lasso2d", "zoom2d", "resetScale2d"] if figure.layout.dragmode == "lasso" else [])]
+    config = {
+        "displaylogo": False,
+        "displayModeBar": True,
+        "modeBarButtons": [buttons],
+        "toImageButtonOptions": {"format": "svg", "filename": re.sub(r"\W+", "-", name)},
+    }
+    return st.plotly_chart(figure, key=name, config=config, alt=name, **options)
+
+
+def clips(rows: pd.DataFrame, describe: Callable[[Any], str], columns: int = 1) -> None:
+    """Players for the first few utterances."""
+    library, places, heard = workspace().library, st.columns(columns), 0
+    for position, row in enumerate(rows.head(_MOST_CLIPS).itertuples()):
+        with places[position % columns].container(gap="xxsmall"):
+            st.caption(plain(f"{row.utterance} · {describe(row)}"))
+            if (signal := library.signal(row.audio_hash)) is not None:
+                st.audio(audio.wav_bytes(signal))
+                heard += 1
+    if len(rows) > _MOST_CLIPS:
+        st.caption(f"The first {_MOST_CLIPS} of {len(rows)}.")
+    if len(rows) and not heard:
+        st.page_link("app_pages/corpora.py", label="To listen, add this corpus's audio", icon=":material/volume_off:")
+
+
+def run_title(run: dict[str, Any]) -> str:
+    corpus = f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"]
+    return f"{run['name']}: " * bool(run["name"]) + f"{run['method']} on {corpus}"
