@@ -18,7 +18,7 @@ from ser_engine.inference.shelf import SHIPPED
 from ser_engine.jobs.transfer import REFERENCE
 
 FOLDERS = {"emodb": "emodb", "ravdess": "ravdess", "nemo": "nemo-subset"}
-RECIPES = "svm,sismote-gbdt,subset-pca,prosodic-mi,pca,lda,ulda,embed"
+RECIPES = "svm,sismote-gbdt,subset-pca,prosodic-mi,pca,lda,ulda,embed-fast,embed"
 NEMO_CREDIT = "nEMO: Christop, 2024. CC BY-NC-SA 4.0."
 
 
@@ -39,7 +39,7 @@ def reference(workspace: Workspace) -> None:
 
 def model(workspace: Workspace) -> None:
     # Calm and boredom are each in one corpus only, so a model would learn them as "sounds like that corpus".
-    workspace.train(list(FOLDERS), "embed", "to-ship", {"drop": "boredom,calm"}, overwrite=True)
+    workspace.train(list(FOLDERS), "embed-fast", "to-ship", {"drop": "boredom,calm"}, overwrite=True)
     trained = workspace.shelf.get("to-ship")
     for corpus in trained.card["corpora"]:
         corpus["credit"] = corpus["credit"] or NEMO_CREDIT

@@ -43,6 +43,11 @@ _slot(
                 "last_layer": _count(0, low=0),
             },
         ),
+        "w2v-bert": Method(
+            "Layers 12 to 16 of the multilingual w2v-BERT 2.0 encoder",
+            "ser_engine.features.encoder:EncoderSet",
+            fixed={"model": "facebook/w2v-bert-2.0", "first_layer": 12, "last_layer": 16},
+        ),
         "combined": Method(
             "Several sets side by side, such as IS10+eGeMAPSv02; 'available' takes what can be computed here",
             params={"sets": Param("available", str)},
@@ -151,7 +156,7 @@ _slot(
         "ridge": Method(
             "Linear ridge classifier",
             _OWN + "KernelRidgeClassifier",
-            {"alpha": Param(0.3, low=1e-4, grid=(0.3, 0.1, 1, 3)), "balanced": Param(True, bool)},
+            {"alpha": Param(0.5, low=1e-4, grid=(0.5, 0.15, 1.5)), "balanced": Param(True, bool)},
         ),
         "logistic": Method(
             "Logistic regression",

@@ -11,7 +11,7 @@ from ser_engine.corpora.corpus import Corpus
 from ser_engine.errors import SpecError
 from ser_engine.experiment.dataset import condition_of, copies_of, feature_sets, uncertainty_of
 from ser_engine.experiment.design import Design, design_key, make_design
-from ser_engine.experiment.spec import CROSS_PROTOCOLS, SLOTS, RunSpec, Step
+from ser_engine.experiment.spec import CROSS_PROTOCOLS, SLOTS, RunSpec, Step, step
 from ser_engine.experiment.study import shown
 from ser_engine.features import base, encoder
 from ser_engine.features.extract import is_built_in
@@ -78,9 +78,18 @@ def resolved(spec: RunSpec, corpora: Mapping[str, Corpus]) -> tuple[RunSpec, lis
     notes = []
     has_audio = all(corpora[name].has_audio for name in spec.corpora)
     features = spec.recipe.features
-    if features.params.get("sets") == "available":
-        sets = ["IS10", "eGeMAPSv02", *["encoder"] * encoder.installed()] if has_audio else builtin.FEATURE_SETS
-        spec = spec.changed({"features.sets": "+".join(sets)})
+    if features.method == "combined":
+        sets = features.params["sets"]
+        if sets == "available":
+            sets = "IS10+eGeMAPSv02" + "+encoder+w2v-bert" * encoder.installed() if has_audio else "IS10+emobase"
+        if has_audio and "features.sets" not in spec.changes() and sets.endswith("+w2v-bert"):
+            _provenance(step("features", "encoder"))
+            try:
+                _provenance(step("features", "w2v-bert"))
+            except SpecError as error:
+                sets = sets.removesuffix("+w2v-bert")
+                notes.append(f"The second encoder was left out. {error}")
+        spec = spec.changed({"features.sets": sets})
     if not has_audio:
         if features.params.get("voiced_only") and "features.voiced_only" not in spec.changes():
             spec = spec.changed({"features.voiced_only": False})

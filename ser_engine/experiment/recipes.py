@@ -4,6 +4,7 @@ from typing import Any
 
 _PLAIN_SVM = {"classify.balanced": False}
 _KANWAL = {"features.voiced_only": True, "classify": "svm-ova", "confidence": "margin"}
+_EMBED = {"classify": "ridge", "confidence.folds": 5}
 _NIZAMIDIN = {"features": "emobase"}
 
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -39,9 +40,10 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "lde": ("emobase, local discriminant embedding and an SVM", {**_NIZAMIDIN, "project": "lde"}),
     "gbfa": ("emobase, graph-based Fisher analysis and an SVM", {**_NIZAMIDIN, "project": "gbfa"}),
     "embed": (
-        "A frozen speech encoder and a ridge classifier: the most accurate",
-        {"features": "encoder", "classify": "ridge", "confidence.folds": 5},
+        "Two frozen speech encoders and a ridge classifier: the most accurate",
+        {**_EMBED, "features": "combined", "features.sets": "encoder+w2v-bert"},
     ),
+    "embed-fast": ("Whisper-small alone and a ridge classifier: several times quicker", {**_EMBED, "features": "encoder"}),
     "auto": (
         "Chooses and fuses the available features and classifiers on inner folds",
         {"features": "combined", "classify": "fusion", "confidence.folds": 5},

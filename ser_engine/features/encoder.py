@@ -1,6 +1,7 @@
 """Frozen pretrained encoders: Whisper and the wav2vec2 family."""
 
 import json
+import os
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +20,10 @@ from ser_engine.files import digest
 _WINDOW = 20 * audio.RATE
 _FAMILIES = ("whisper", "wav2vec2", "wav2vec2-bert", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio")
 _loading = threading.Lock()
+
+# torch keeps a compiled kernel for each input length. Clips all differ in length, so memory would grow by gigabytes.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 
 def installed() -> bool:

@@ -195,7 +195,7 @@ class KernelRidgeClassifier(_KernelClassifier):
     `alpha` is relative to the features' total variance, so one value suits any number of features.
     """
 
-    def __init__(self, alpha: float = 0.3, balanced: bool = True):
+    def __init__(self, alpha: float = 0.5, balanced: bool = True):
         self.alpha = alpha
         self.balanced = balanced
 
