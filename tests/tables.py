@@ -1,0 +1,37 @@
+"""Corpora of generated features, for tests that need no audio."""
+
+import numpy as np
+import pandas as pd
+
+from ser_engine.corpora.corpus import Corpus
+from ser_engine.experiment.dataset import Dataset, copies_of, uncertainty_of
+from ser_engine.experiment.design import make_design
+from ser_engine.experiment.folds import run_folds
+from ser_engine.parallel import Runner
+
+
+def corpus_of(labels, speakers, hashes=None, name="c"):
+    table = pd.DataFrame({"label": list(map(str, labels)), "speaker": list(map(str, speakers))})
+    numbers = range(len(table)) if hashes is None else hashes
+    table = table.assign(
+        utterance=[f"u{row}" for row in table.index],
+        audio_hash=[f"{number * 2654435761 % 2**32:08x}{name}" for number in numbers],
+        gender=[("male", "female")[sum(speaker.encode()) % 2] for speaker in table["speaker"]],
+        fold=[str(sum(speaker.encode()) % 2) for speaker in table["speaker"]],
+    )
+    return Corpus(name, "generated", table)
+
+
+def dataset_of(spec, table, X):
+    random = np.random.default_rng(1)
+    X = X.astype(np.float32)
+    copies = [X + random.normal(0, 0.01, X.shape).astype(np.float32) for _ in copies_of(spec.recipe)]
+    variances = random.uniform(0, 1, X.shape) if uncertainty_of(spec.recipe) else None
+    return Dataset(table, [f"{'ab'[column % 2]}/f{column}" for column in range(X.shape[1])], X, copies, variances)
+
+
+def outcome_of(spec, corpus, X, jobs=2):
+    design = make_design(spec, {"c": corpus})
+    (outcome,) = run_folds([spec], design, dataset_of(spec, design.table, X), Runner(jobs))
+    outcome.notes += design.notes
+    return outcome

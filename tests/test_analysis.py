@@ -1,0 +1,133 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+
+from ser_engine.analysis import statistics
+from ser_engine.analysis.statistics import Resampler
+from ser_engine.analysis.summary import summarise
+from ser_engine.analysis.tables import to_csv, to_latex
+
+CLASSES = list("abcd")
+
+
+def predictions_of(labels, scores, **columns):
+    return pd.DataFrame(
+        {
+            "label": labels,
+            "predicted": np.array(CLASSES)[scores.argmax(axis=1)],
+            "scores": list(scores),
+            "confidence": scores.max(axis=1),
+            "accepted": True,
+            "repeat": 1,
+            "speaker": "s",
+            "audio_hash": [f"{row % 256:02x}" for row in range(len(labels))],
+        }
+        | columns
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(CLASSES), min_size=1, max_size=60), st.integers(0, 999))
+def test_scores_equal_scikit_learns(labels, seed):
+    probabilities = np.random.default_rng(seed).dirichlet(np.ones(4), len(labels))
+    rows = predictions_of(labels, probabilities)
+    scores, tables = summarise(rows, CLASSES)
+    present, predicted = sorted(set(labels)), rows["predicted"]
+    assert scores["uar"] == pytest.approx(reference.balanced_accuracy_score(labels, predicted))
+    assert scores["accuracy"] == pytest.approx(reference.accuracy_score(labels, predicted))
+    assert scores["macro_f1"] == pytest.approx(reference.f1_score(labels, predicted, labels=present, average="macro"))
+    for k in (2, 3):
+        assert scores[f"top{k}"] == pytest.approx(
+            reference.top_k_accuracy_score(labels, probabilities, k=k, labels=CLASSES)
+        )
+    expected = reference.precision_recall_fscore_support(labels, predicted, labels=present)
+    np.testing.assert_allclose(tables["class_metrics"][["precision", "recall", "f1", "support"]].T, expected)
+    assert scores["uar_low"] <= scores["uar"] <= scores["uar_high"]
+    for point in tables["reject_curve"].iloc[::7].itertuples():
+        kept = rows[rows["confidence"].astype(np.float32) >= point.threshold]
+        assert point.rejection_rate == pytest.approx(1 - len(kept) / len(rows))
+        assert point.accuracy == pytest.approx((kept["label"] == kept["predicted"]).mean())
+
+
+def test_uar_pools_folds_and_averages_repeats():
+    rows = predictions_of([*"aaab", *"ab"], np.eye(4)[[0, 0, 1, 1, 1, 1]], repeat=[1, 1, 1, 1, 2, 2])
+    assert summarise(rows, CLASSES)[0]["uar"] == pytest.approx(((2 / 3 + 1) / 2 + (0 + 1) / 2) / 2)
+
+
+def test_calibration_error():
+    rows = predictions_of([*"aaab", *"ab"], np.array([[0.95, 0.05, 0, 0]] * 4 + [[0.55, 0.45, 0, 0]] * 2))
+    assert summarise(rows, CLASSES)[0]["ece"] == pytest.approx((4 * 0.2 + 2 * 0.05) / 6)
+
+
+def simulated(random, skill):
+    """Eight speakers who differ a lot, and on each of whom a method has its own luck."""
+    labels, speakers = np.tile(["a", "b"], 200), np.repeat(range(8), 50)
+    right = random.uniform(size=400) < (skill + random.uniform(-0.2, 0.2, 8))[speakers]
+    predicted = np.where(right, labels, np.roll(labels, 1))
+    return pd.DataFrame(
+        {"label": labels, "predicted": predicted, "rank": 2 - right, "speaker": speakers.astype(str), "repeat": 1}
+    )
+
+
+def test_intervals_cover_and_equal_methods_are_rarely_told_apart():
+    random, covered, alarms, found = np.random.default_rng(0), [], [], []
+    for _ in range(200):
+        runs = [simulated(random, skill) for skill in (0.7, 0.7, 0.35)]
+        first, equal, worse = (Resampler(runs[0]).estimate(rows, ["a", "b"], "uar") for rows in runs)
+        covered.append(first.interval()[0] <= 0.7 <= first.interval()[1])
+        alarms.append(statistics.difference(first, equal).p < 0.05)
+        found.append(statistics.difference(first, worse).p < 0.05)
+    assert 0.9 <= np.mean(covered) < 1
+    assert 0 < np.mean(alarms) <= 0.085
+    assert np.mean(found) > 0.9
+
+
+def test_holm():
+    assert statistics.holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+def test_text_stays_text_in_csv_and_latex():
+    table = pd.DataFrame({"=head": ["=1+1", "@x", " -2+3", r"\input{x} 5% a_b"], "n": [-1, 2, 3, 4]})
+    rows = list(csv.reader(io.StringIO(to_csv(table).decode("utf-8-sig"))))
+    assert rows[:4] == [["'=head", "n"], ["'=1+1", "-1"], ["'@x", "2"], ["' -2+3", "3"]]
+    assert r"\textbackslash{}input\{x\} 5\% a\_b & 4 \\" in to_latex(table)
+
+
+def test_compare_marks_ranks_and_keeps_settings_apart(empty):
+    runs = empty.run("emodb", "svm", settings={"classify": "svm,tree"})
+    runs += empty.run("emodb", "svm", settings={"classify.C": 30})
+    empty.run("emodb", "svm", "holdout")
+    dependent, independent = empty.compare(reference=False)
+    assert (dependent.setting, independent.setting) == ("holdout · speaker-dependent", "speaker-kfold")
+    cells = independent.cells.set_index("method")
+    assert cells.loc["svm (classify=tree)", "verdict"] == "worse"
+    assert set(cells.loc[["svm", "svm (classify.C=30)"], "verdict"]) == {"best", "tied"}
+    assert tuple(cells.loc["svm", ["score", "low", "high"]]) == pytest.approx(
+        [runs[0][k] for k in ("uar", "uar_low", "uar_high")]
+    )
+    assert independent.mean_ranks["svm (classify=tree)"] == 3
+
+
+def test_compare_says_when_it_cannot_tell(workspace):
+    few = workspace.run("toy", "svm,lda", settings={"gender": "male", "features": "IS10"})
+    (comparison,) = workspace.compare([run["id"] for run in few])
+    assert set(comparison.cells["verdict"]) == {"best", "too few speakers"}
+    apart = [workspace.run("toy", "svm", "holdout", {"classify.C": seed}, seed)[0]["id"] for seed in (1, 2)]
+    assert set(workspace.compare(apart)[0].cells["verdict"]) == {"best", "not paired"}
+
+
+def test_maps_are_seeded_and_supervised_ones_show_other_speakers(workspace):
+    raw = workspace.map("toy")
+    for entry in workspace.home.maps.iterdir():
+        entry.unlink()
+    pd.testing.assert_frame_equal(workspace.map("toy").points, raw.points)
+    assert (len(raw.points), raw.notes) == (72, [])
+    supervised = workspace.map("toy", settings={"project": "lda"}, method="PCA")
+    assert supervised.points.groupby("speaker").size().tolist() == [12, 12, 12]

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+from voices import encode, speak
+
+from ser_engine import acoustics, audio
+from ser_engine.errors import AudioError
+from ser_engine.features.smile import SmileSet
+from ser_engine.features.variants import Variant
+
+WAV = audio.wav_bytes(speak(seconds=2))
+CLIP = audio.load(WAV)
+
+
+def sphere():
+    fields = f"sample_count -i {len(CLIP)}\nsample_rate -i 16000\nchannel_count -i 1\nsample_n_bytes -i 2\n"
+    return f"NIST_1A\n   1024\n{fields}sample_byte_format -s2 01\nend_head\n".encode().ljust(1024) + WAV[44:]
+
+
+LOSSLESS = {
+    "float": encode(CLIP),
+    "24-bit": encode(CLIP, codec="pcm_s24le"),
+    "twin channels": encode([CLIP, CLIP]),
+    "one silent channel": encode([0 * CLIP, CLIP]),
+    "six channels": encode([CLIP] * 6),
+    "flac": encode(CLIP, "flac", "flac"),
+    "aiff": encode(CLIP, "aiff", "pcm_s16be"),
+    "alac": encode(CLIP, "ipod", "alac"),
+    "sphere": sphere(),
+    "length zero": WAV[:4] + bytes(4) + WAV[8:40] + bytes(4) + WAV[44:],
+    "length unknown": WAV[:4] + b"\xff" * 4 + WAV[8:40] + b"\xff" * 4 + WAV[44:],
+}
+
+
+@pytest.mark.parametrize("form", LOSSLESS)
+def test_lossless_forms_are_the_same_audio(form):
+    assert audio.fingerprint(audio.load(LOSSLESS[form])) == audio.fingerprint(CLIP)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "rate"),
+    [
+        ("wav", "pcm_s16le", 44100),
+        ("wav", "pcm_mulaw", 8000),
+        ("wav", "pcm_u8", 22050),
+        ("wav", "adpcm_ms", 16000),
+        ("mp3", "libmp3lame", 44100),
+        ("ogg", "libopus", 48000),
+        ("webm", "libopus", 48000),
+        ("ipod", "aac", 44100),
+    ],
+)
+def test_other_forms_keep_length_level_and_pitch(container, codec, rate):
+    signal = audio.load(encode(CLIP, container, codec, rate))
+    assert len(signal) == pytest.approx(len(CLIP), rel=0.05)
+    assert signal.std() == pytest.approx(CLIP.std(), rel=0.15)
+    assert np.nanmedian(acoustics.pitch(signal)) == pytest.approx(np.nanmedian(acoustics.pitch(CLIP)), rel=0.03)
+
+
+def halved(content):
+    return content[: len(content) // 2]
+
+
+REFUSED = {
+    "empty": (b"", "empty"),
+    "header only": (WAV[:44], "no samples"),
+    "lfs": (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS"),
+    "text": (b"hello there" * 50, "not audio"),
+    "nan": (encode(np.where(np.arange(len(CLIP)) == 99, np.nan, CLIP)), "NaN"),
+    "silence": (encode(0 * CLIP), "silent"),
+    "offset only": (encode(0 * CLIP + 0.2), "silent"),
+    "short": (encode(CLIP[:600]), "too short"),
+    **{f"cut {form}": (halved(LOSSLESS[form]), "cut off") for form in ("float", "flac", "aiff", "alac", "sphere")},
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_unusable_audio_is_refused_with_its_cause(case):
+    content, cause = REFUSED[case]
+    with pytest.raises(AudioError, match=cause):
+        audio.load(content)
+
+
+def test_a_playlist_reads_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "other.wav").write_bytes(WAV)
+    with pytest.raises(AudioError, match="not audio"):
+        audio.load(b"ffconcat version 1.0\nfile other.wav\n")
+
+
+def test_length_limit():
+    with pytest.raises(AudioError, match="too long"):
+        audio.Recording(WAV).read(max_seconds=1)
+
+
+def test_a_full_scale_sample_does_not_wrap():
+    loud = audio.with_peak(CLIP * np.sign(CLIP[np.abs(CLIP).argmax()]))
+    assert loud.max() >= 1
+    np.testing.assert_array_equal(SmileSet()(loud), SmileSet()(np.minimum(loud, np.float32(32767 / 32768))))
+
+
+def test_pitch_and_formants_of_a_known_voice():
+    assert np.nanmean(acoustics.pitch(speak("sadness", seconds=3))) == pytest.approx(115 * 0.85, rel=0.02)
+    np.testing.assert_allclose(np.nanmedian(acoustics.formants(CLIP), axis=0), [500, 1500, 2500, 3500], rtol=0.08)
+
+
+def test_unvoiced_stretches_are_removed():
+    hiss = np.random.default_rng(0).normal(0, 0.05, audio.RATE).astype(np.float32)
+    assert len(acoustics.voiced_only(np.concatenate([hiss, CLIP, hiss]))) == pytest.approx(len(CLIP), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("variant", "length", "pitch"), [(Variant("speed", 1.1), 1 / 1.1, 1.1), (Variant("pitch", 2), 1, 1.122)]
+)
+def test_augmentation_changes_what_it_says(variant, length, pitch):
+    changed = variant(CLIP)
+    assert len(changed) / len(CLIP) == pytest.approx(length, rel=0.03)
+    assert np.nanmean(acoustics.pitch(changed)) / np.nanmean(acoustics.pitch(CLIP)) == pytest.approx(pitch, rel=0.02)
+
+
+def test_noise_is_at_its_snr_and_repeatable():
+    noisy = Variant("noise", 10)(CLIP)
+    assert 20 * np.log10(CLIP.std() / (noisy - CLIP).std()) == pytest.approx(10, abs=0.2)
+    np.testing.assert_array_equal(noisy, Variant("noise", 10)(CLIP))

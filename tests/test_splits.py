@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
+from tables import corpus_of
+
+from ser_engine.errors import SpecError
+from ser_engine.experiment.design import make_design
+from ser_engine.experiment.spec import make_spec
+
+UTTERANCES = st.lists(
+    st.tuples(st.sampled_from("abc"), st.integers(0, 7), st.integers(0, 200)), min_size=15, max_size=60
+)
+BY_SPEAKER = ["speaker-kfold", "loso", "speaker-holdout", "predefined"]
+GRID = corpus_of(np.tile(list("aaabbc"), 40), np.repeat(range(10), 24))
+
+
+def design(corpus, protocol, recipe="svm", **changes):
+    return make_design(make_spec("c", recipe, {"protocol": protocol, **changes}), {"c": corpus})
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(UTTERANCES, st.sampled_from([*BY_SPEAKER, "kfold", "holdout"]), st.integers(0, 99))
+def test_splits_never_leak(utterances, protocol, seed):
+    corpus = corpus_of(*zip(*utterances, strict=True))
+    try:
+        made = design(corpus, protocol, seed=seed)
+    except SpecError:
+        reject()
+    for split in made.splits:
+        train, test = made.table.iloc[split.train], made.table.iloc[split.test]
+        assert len(test) and not set(train["audio_hash"]) & set(test["audio_hash"])
+        if protocol in BY_SPEAKER:
+            assert made.speaker_independent and not set(train["speaker"]) & set(test["speaker"])
+    if "holdout" not in protocol:
+        assert sorted(np.concatenate([split.test for split in made.splits])) == list(range(len(utterances)))
+    assert design(corpus, protocol, "ulda", seed=seed).split_hash == made.split_hash
+
+
+def test_holdout_is_stratified_and_each_repeat_and_seed_differs():
+    made = design(GRID, {"method": "holdout", "repeats": 3})
+    assert [made.table["label"][split.test].value_counts().tolist() for split in made.splits] == [[30, 20, 10]] * 3
+    assert len({tuple(split.test) for split in made.splits}) == 3
+    assert design(GRID, "holdout", seed=1).split_hash != design(GRID, "holdout").split_hash
+    assert not made.speaker_independent
+
+
+def test_nine_different_sets_of_two_women_and_two_men():
+    made = design(GRID, "speaker-holdout")
+    tested = [made.table.iloc[split.test].groupby("speaker")["gender"].first() for split in made.splits]
+    assert len({tuple(speakers.index) for speakers in tested}) == 9
+    assert all(sorted(speakers) == ["female", "female", "male", "male"] for speakers in tested)
+
+
+def test_a_published_partition_leaves_its_development_part_out():
+    corpus = corpus_of("abababab", "11223344")
+    corpus.utterances["fold"] = np.repeat(["train", "train", "dev", "Test"], 2)
+    (split,) = design(corpus, "predefined").splits
+    assert (split.train.tolist(), split.test.tolist()) == ([0, 1, 2, 3], [6, 7])
+
+
+def test_no_speakers_is_never_speaker_independent():
+    corpus = corpus_of("ab" * 10, [""] * 20)
+    with pytest.raises(SpecError, match="names no speakers"):
+        design(corpus, "loso")
+    assert not design(corpus, "kfold").speaker_independent
+
+
+def test_labels_are_merged_and_dropped():
+    assert design(GRID, "loso", **{"relabel.C": "b"}).table["label"].value_counts().to_dict() == {"a": 120, "b": 120}
+    assert design(GRID, "loso", drop="a").classes == ["b", "c"]
+    with pytest.raises(SpecError, match="Unknown label 'd'"):
+        design(GRID, "loso", drop="d")
+
+
+def test_other_corpora_are_only_trained_on():
+    corpora = {"c": GRID, "d": corpus_of("abx" * 4, "111222333444", name="d")}
+    pooled = make_design(make_spec("c", "svm", {"train_on": "d"}), corpora)
+    assert pooled.classes == ["a", "b", "c"]
+    assert all(len(split.train) == 216 + 8 and split.test.max() < 240 for split in pooled.splits)
+    (across,) = make_design(make_spec("c", "svm", {"train_on": "d", "protocol": "cross-corpus"}), corpora).splits
+    assert (len(across.train), len(across.test)) == (8, 240)
+
+
+def test_one_corpus_under_two_names_is_not_speaker_independent():
+    assert not make_design(make_spec("c+d"), {"c": GRID, "d": GRID}).speaker_independent
