@@ -11,23 +11,12 @@ if (root := str(Path(__file__).resolve().parents[1])) not in sys.path:
 
 from dashboard.ui import explained
 
-PAGES = {
-    "compare": "leaderboard",
-    "launch": "rocket_launch",
-    "run": "analytics",
-    "explore": "scatter_plot",
-    "papers": "menu_book",
-    "predict": "mic",
-    "corpora": "library_music",
-}
+PAGES = ("compare", "launch", "run", "explore", "papers", "predict", "corpora")
 
-st.set_page_config(layout="wide")
-pages = [
-    st.Page(f"app_pages/{name}.py", title=name.capitalize(), icon=f":material/{icon}:", default=name == "compare")
-    for name, icon in PAGES.items()
-]
+st.set_page_config(layout="wide", page_icon="🎙️")
+# No Material icons here: a page's icon becomes the favicon, which the browser would fetch from Google.
+pages = [st.Page(f"app_pages/{name}.py", title=name.capitalize(), default=name == "compare") for name in PAGES]
 page = st.navigation(pages, position="top")
-# A Material icon as the favicon would be fetched from Google.
-st.set_page_config(page_title=f"{page.title} · SER workbench", page_icon="🎙️")
+st.set_page_config(page_title=f"{page.title} · SER workbench")
 with explained():
     page.run()

@@ -127,7 +127,7 @@ def table(frame: pd.DataFrame, name: str, caption: str = "", legend: str = "") -
 
 def chart(figure: Any, name: str, **options: Any) -> Any:
     """A chart whose camera button saves SVG."""
-    buttons = ["toImage", *(["lasso2d", "zoom2d", "resetScale2d"] if figure.layout.dragmode == "lasso" else [])]
+    buttons = ["toImage", *(["pan2d", "lasso2d", "zoom2d", "resetScale2d"] if figure.layout.dragmode == "pan" else [])]
     config = {
         "displaylogo": False,
         "displayModeBar": True,

@@ -24,10 +24,16 @@ def scatter(points: pd.DataFrame, colour: str, method: str) -> go.Figure:
                 hoverinfo="text",
                 name=safe(name or "unknown"),
                 mode="markers",
-                marker={"color": palette[name], "size": 7, "opacity": 0.85, "symbol": SYMBOLS[index // 9 % 7]},
+                marker={
+                    "color": palette[name],
+                    "size": 7,
+                    "opacity": 0.85,
+                    "symbol": SYMBOLS[(list(EMOTION_COLOURS).index(name) if name in EMOTION_COLOURS else index) % 7],
+                },
             )
         )
     bare = {"showticklabels": False, "showgrid": False, "zeroline": False, "showline": True}
     figure.update_xaxes(**bare).update_yaxes(**bare)
+    # Not lasso: Streamlit turns clicking off while that tool is chosen.
     legend = {"y": -0.1, "yanchor": "top"}
-    return finish(figure, f"{method} 1", f"{method} 2", 500, dragmode="lasso", legend=legend, showlegend=True)
+    return finish(figure, f"{method} 1", f"{method} 2", 500, dragmode="pan", legend=legend, showlegend=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from dashboard.charts.style import BLUE, GREY, ORANGE, SHADES, SYMBOLS, colours, error_bars, finish, safe
+from dashboard.charts.style import BLUE, GREY, ORANGE, SHADES, SYMBOLS, colours, error_bars, finish, ink, safe
 
 
 def intervals(cells: pd.DataFrame, title: str) -> go.Figure:
@@ -24,7 +24,8 @@ def intervals(cells: pd.DataFrame, title: str) -> go.Figure:
             hovertemplate="%{y}: %{x:.1f}",
         )
     methods = [safe(method) for method in cells["method"].unique()]
-    figure.update_yaxes(type="category", categoryarray=methods[::-1], showgrid=False).update_xaxes(showgrid=True)
+    figure.update_yaxes(type="category", categoryarray=methods[::-1], showgrid=False)
+    figure.update_xaxes(showgrid=True, range=[100 * cells["low"].min() - 3, 100 * cells["high"].max() + 3])
     height = 110 + len(methods) * (16 + 9 * len(palette))
     return finish(
         figure, f"{title}, with 95% intervals", "", height, scattermode="group", scattergap=0.35, showlegend=True
@@ -39,7 +40,7 @@ def heatmap(shares: pd.DataFrame, x: str, y: str, text: pd.DataFrame | None = No
             z=100 * shares.to_numpy(float),
             text=text.to_numpy(str),
             texttemplate="%{text}",
-            textfont={"size": 13, "color": None},
+            textfont={"size": 13, "color": ink()},
             colorscale=SHADES,
             zmin=0,
             zmax=100,
@@ -72,7 +73,7 @@ def confusion(counts: pd.DataFrame, x: str = "Predicted") -> go.Figure:
         hoverinfo="text",
         showlegend=False,
     )
-    return figure.update_layout(dragmode="select", clickmode="event+select")
+    return figure.update_xaxes(fixedrange=True).update_yaxes(fixedrange=True)
 
 
 def lines(points: pd.DataFrame, x: str, y: str = "Accuracy (%)") -> go.Figure:

@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any
 
 import plotly.graph_objects as go
+import streamlit as st
 
 # Okabe and Ito's colour-blind-safe palette, with mid-tone additions that read on white and on black.
 EMOTION_COLOURS = {
@@ -20,13 +21,18 @@ EMOTION_COLOURS = {
     "neutral": "#8C8C8C",
 }
 BLUE, ORANGE, GREY = (EMOTION_COLOURS[name] for name in ("sadness", "happiness", "neutral"))
-SHADES = [[0, "rgba(31,120,193,0.04)"], [1, "rgba(31,120,193,0.8)"]]
+SHADES = [[0, "rgba(31,120,193,0.04)"], [1, "rgba(31,120,193,0.7)"]]
 SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x", "star")
 
 
 def safe(text: object) -> str:
     """Plotly reads tags and entities in every label."""
     return html.escape(str(text), quote=False)
+
+
+def ink() -> str:
+    """Text on a shaded cell. Plotly's own choice assumes a white page."""
+    return "#F2F2F2" if st.context.theme.type == "dark" else "#1A1A1A"
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:

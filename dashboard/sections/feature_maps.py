@@ -74,4 +74,4 @@ def show() -> None:
                     lambda row: f"{row.label}, speaker {row.speaker or 'unknown'}",
                 )
             else:
-                st.caption("Click a point, or draw round several, to listen.")
+                st.caption("Click a point to listen, or take the lasso at the top right for several.")

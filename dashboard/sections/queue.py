@@ -42,10 +42,10 @@ def ended(run: dict[str, Any]) -> None:
                 st.rerun()
         if run["status"] == "done":
             score = with_interval(run["uar"], run["uar_low"], run["uar_high"])
-            st.caption(f":green-badge[Done] UAR {ui.plain(score)} under {ui.plain(run['setting'])}")
+            st.markdown(f":green-badge[Done] :small[UAR {ui.plain(score)} under {ui.plain(run['setting'])}]")
         else:
             badge = ":red-badge[Failed]" if run["status"] == "failed" else ":gray-badge[Cancelled]"
-            st.caption(f"{badge} {ui.prose(run['error'])}")
+            st.markdown(f"{badge} {ui.prose(run['error'])}")
 
 
 @st.fragment(run_every=1.5)

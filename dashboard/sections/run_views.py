@@ -52,7 +52,7 @@ def confusion(run: Run) -> None:
     worst = next(cell for cell in errors.index if cell[0] != cell[1])
     left, right = st.columns([3, 2], gap="large")
     with left:
-        ui.chart(scores.confusion(counts), name, on_select=choose_cell, selection_mode=("points", "box"))
+        ui.chart(scores.confusion(counts), name, on_select=choose_cell, selection_mode="points")
         ui.downloads(
             counts.rename_axis("True label").reset_index(), "confusion", legend="Click a cell to hear its clips"
         )

@@ -52,7 +52,8 @@ def accuracy_curve(confidence: Array, correct: Array) -> Array:
     cautious = (right + _Z**2 / 2 - _Z * np.sqrt(right * (1 - right / accepted) + _Z**2 / 4)) / (accepted + _Z**2)
     last_of_ties = np.append(np.diff(confidence[order]) < 0, True)
     curve = np.column_stack([confidence[order], cautious])[last_of_ties][::-1]
-    curve[0, 0] = 0
+    # Even when everything could be accepted, an answer that is less likely than not, and than any seen, is not.
+    curve[0, 0] = min(curve[0, 0], 0.5)
     return np.asarray(curve[np.append(True, np.diff(np.maximum.accumulate(curve[:, 1])) > 0)])
 
 

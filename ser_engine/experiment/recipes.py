@@ -43,7 +43,10 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
         "Two frozen speech encoders and a ridge classifier: the most accurate",
         {**_EMBED, "features": "combined", "features.sets": "encoder+w2v-bert"},
     ),
-    "embed-fast": ("Whisper-small alone and a ridge classifier: several times quicker", {**_EMBED, "features": "encoder"}),
+    "embed-fast": (
+        "Whisper-small alone and a ridge classifier: several times quicker",
+        {**_EMBED, "features": "encoder"},
+    ),
     "auto": (
         "Chooses and fuses the available features and classifiers on inner folds",
         {"features": "combined", "classify": "fusion", "confidence.folds": 5},

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import entr
 
 from ser_engine.arrays import Array
-from ser_engine.experiment.dataset import Batch, Dataset
+from ser_engine.experiment.dataset import Batch
 from ser_engine.inference.model import Model
 
 FEWEST_TO_NORMALISE = 5
@@ -18,10 +18,10 @@ def _novelty(profile: dict[str, Array], X: Array) -> Array:
     return np.asarray(np.minimum(((X - profile["mean"]) / profile["scale"]) ** 2, 25).mean(axis=-1))
 
 
-def profile_of(data: Dataset) -> dict[str, Array]:
-    scale = data.X.std(axis=0)
-    profile = {"mean": data.X.mean(axis=0), "scale": np.where(scale > 0, scale, 1)}
-    return profile | {"usual_novelty": np.quantile(_novelty(profile, data.X[:: 1 + len(data.X) // 5000]), [0.99])}
+def profile_of(X: Array) -> dict[str, Array]:
+    scale = X.std(axis=0)
+    profile = {"mean": X.mean(axis=0), "scale": np.where(scale > 0, scale, 1)}
+    return profile | {"usual_novelty": np.quantile(_novelty(profile, X[:: 1 + len(X) // 5000]), [0.99])}
 
 
 def is_unlike_training(profile: dict[str, Array], features: Array) -> bool:

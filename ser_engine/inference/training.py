@@ -65,7 +65,7 @@ def train(home: Home, spec: RunSpec, corpora: Mapping[str, Corpus], runner: Runn
         "trained_at": now().isoformat(timespec="seconds"),
         **_listening_settings(table),
     }
-    return Model(card, predictor, profile_of(data))
+    return Model(card, predictor, profile_of(data.X))
 
 
 def _described(corpus: Corpus, rows: pd.DataFrame) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def _listening_settings(table: pd.DataFrame) -> dict[str, Any]:
     return {
         # A corpus that was levelled clip by clip taught nothing about level, so new clips are levelled alike.
         "peak": float(middle) if high < 1.4 * low else None,
-        "window_seconds": float(np.clip(1.5 * table["seconds"].median(), 3, 30)),
+        "window_seconds": float(np.clip(np.ceil(table["seconds"].median()), 1, 30)),
         "whole_seconds": float(np.clip(table["seconds"].max(), 15, 60)),
         # A corpus of whispers or bursts would fail the test for speech itself.
         "speech_only": unlike_speech <= 0.2 * len(sample),

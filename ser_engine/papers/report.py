@@ -8,6 +8,7 @@ import pandas as pd
 
 from ser_engine.analysis import statistics
 from ser_engine.analysis.statistics import Difference, Estimate
+from ser_engine.corpora.layouts import LAYOUTS
 from ser_engine.errors import SpecError
 from ser_engine.experiment.plan import Plan
 from ser_engine.experiment.study import expand, read_study
@@ -27,6 +28,11 @@ def _scores(estimate: Estimate | None) -> tuple[float, float, float]:
 
 def _records(frame: pd.DataFrame) -> Any:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def _known_as(name: str, layout: str) -> str:
+    """A public corpus is known by its layout, so that other audio under its name isn't set beside its figures."""
+    return layout if layout in LAYOUTS or name in LAYOUTS else name
 
 
 @dataclass
@@ -77,7 +83,7 @@ class Report:
         self.claims = pd.DataFrame()
         self.unfinished: list[Plan] = []
         layouts = {name: library.stored(name).layout for name in corpora or library.names()}
-        self.published_as = {name: layout if layout in paper.corpora else name for name, layout in layouts.items()}
+        self.published_as = {name: _known_as(name, layout) for name, layout in layouts.items()}
         self.corpora = corpora or [name for name, known in self.published_as.items() if known in paper.corpora]
         if not corpora:
             # Of several copies of one corpus, those with audio can do all that the built-in one can.

@@ -19,9 +19,8 @@ _CONFIG: dict[str, Any] = {
     # So that the older DuckDB in someone's notebook or R session can open the file.
     "storage_compatibility_version": "v1.2.0",
 }
-_HELD = re.compile(
-    r"Conflicting lock is held in (.*?\))|already open in\s+(.*?\))|set lock|another process|different conf"
-)
+_HELD = re.compile("Could not set lock|another process|already open in|different configuration")
+_HOLDER = re.compile(r"(?:held in|already open in)\s+(.*?\))")
 
 
 class Transaction:
@@ -84,8 +83,8 @@ class Database:
                     self._version(transaction)
                     yield transaction
         except duckdb.Error as error:
-            if held := _HELD.search(str(error)):
-                holder = held[1] or held[2] or "another program or connection"
+            if _HELD.search(str(error)):
+                holder = named[1] if (named := _HOLDER.search(str(error))) else "another program or connection"
                 raise DatabaseBusyError(f"{self.path.name} is open in {holder}. Close it there to go on.") from None
             raise StoreError(f"{self.path} can't be used: {error}") from None
 

@@ -1,0 +1,28 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import experiments, growth, interactive
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        experiments.svm,
+        experiments.sismote,
+        experiments.whisper,
+        experiments.tsne,
+        experiments.papers,
+        interactive.predict,
+        interactive.dashboard,
+        growth.extraction,
+        growth.folds,
+    )
+}
+
+if "SER_CORPORA" not in os.environ or set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"Set SER_CORPORA to the folder with emodb, ravdess and nemo-subset. Benchmarks: {' '.join(BENCHMARKS)}")
+print("| Work | Ours: time, peak memory | Baseline (its time over ours) |\n| --- | --- | --- |", flush=True)
+for name in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory() as scratch:
+        BENCHMARKS[name](Path(scratch))

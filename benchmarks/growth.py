@@ -1,0 +1,67 @@
+"""Large corpora: real extraction on generated audio, and folds on generated features."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import SER, folder, process, report, total
+from ser_engine import audio
+from ser_engine.corpora.corpus import Corpus
+from ser_engine.experiment.dataset import Dataset
+from ser_engine.experiment.plan import make_plans
+from ser_engine.experiment.spec import make_spec
+from ser_engine.jobs.execution import evaluate
+from ser_engine.parallel import Runner
+
+
+def extraction(scratch: Path) -> None:
+    """One-second cuts from RAVDESS at different offsets, so that all differ."""
+    clips = {file: audio.load(file) for file in sorted(folder("ravdess").rglob("*.flac"))}
+    for size in (1440, 15_000):
+        root = scratch / str(size)
+        (root / "audio").mkdir(parents=True)
+        for number, (file, signal) in enumerate((list(clips.items()) * 11)[:size]):
+            cut = signal[audio.RATE + number // 4 :][: audio.RATE + number % 500]
+            (root / "audio" / f"{number}_{file.stem[6:8]}_{file.stem[-2:]}.wav").write_bytes(audio.wav_bytes(cut))
+        add = process(
+            [*SER, "corpus", "add", "big", root / "audio", "--pattern", r"_(?P<label>\d+)_(?P<speaker>\d+)"], root
+        )
+        extract = process([sys.executable, "-m", __name__, "extract"], root)
+        report(f"Adding {size:,} one-second clips and extracting IS10", total(add, extract))
+        report(f"`svm` on those {size:,}, ten speaker folds", process([*SER, "run", "--corpus", "big"], root))
+
+
+def folds(scratch: Path) -> None:
+    for size, recipes in ((15_000, ("sismote-gbdt", "subset-pca", "gbfa", "lde")), (100_000, ("svm",))):
+        for recipe in recipes:
+            timing = process([sys.executable, "-m", __name__, recipe, size], scratch)
+            report(f"`{recipe}` on {size:,} generated vectors of 1,582, two folds of 90% (UAR {timing.output})", timing)
+
+
+def _generated(recipe: str, size: int) -> None:
+    random = np.random.default_rng(0)
+    labels = random.choice(6, size, p=[0.3, 0.2, 0.15, 0.15, 0.1, 0.1])
+    X = random.standard_normal((size, 1582), dtype=np.float32)
+    X[:, :60] += 0.4 * random.standard_normal((6, 60))[labels]
+    names = [f"{row:x}"[::-1].ljust(8, "-") for row in range(size)]
+    columns = {"label": labels.astype(str), "speaker": (np.arange(size) % 100).astype(str), "gender": "", "fold": ""}
+    corpus = Corpus("big", "generated", pd.DataFrame({"utterance": names, "audio_hash": names, **columns}), source=True)
+    spec = make_spec("big", recipe, {"protocol": "holdout", "protocol.test_size": 0.1, "protocol.repeats": 2})
+    (plan,) = make_plans([spec], {"big": corpus})
+    (run,) = evaluate([plan], Dataset(plan.design.table, [f"f{n}" for n in range(1582)], X), Runner())
+    print(f"{run.record['uar']:.2f}")
+
+
+def _extract() -> None:
+    from ser_engine import Workspace
+    from ser_engine.features.extract import Extractor
+    from ser_engine.features.smile import SmileSet
+
+    workspace = Workspace()
+    Extractor(workspace.home.features, workspace.runner).matrix(workspace.library.stored("big").utterances, SmileSet())
+
+
+if __name__ == "__main__":
+    _extract() if sys.argv[1] == "extract" else _generated(sys.argv[1], int(sys.argv[2]))

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from conftest import require_extra
+from voices import speak
+
+from ser_engine import SerError, acoustics, audio
+from ser_engine.features import encoder
+from ser_engine.features.encoder import EncoderSet
+
+TINY = "openai/whisper-tiny"
+
+
+@pytest.fixture
+def transformers():
+    require_extra("transformers")
+    import transformers
+
+    return transformers
+
+
+def test_without_the_extra_embed_says_how_to_install_and_auto_works(workspace, monkeypatch):
+    from ser_engine.experiment import plan
+
+    monkeypatch.setattr(encoder, "installed", lambda: False)
+    encoder._config.cache_clear()
+    plan._provenance.cache_clear()
+    with pytest.raises(SerError, match="make install EXTRAS=embeddings"):
+        workspace.run("toy", "embed")
+    (run,) = workspace.run("toy", "auto")
+    assert (run["spec"]["recipe"]["features"]["sets"], run["method"]) == (
+        "IS10+eGeMAPSv02",
+        "auto (features.sets=IS10+eGeMAPSv02)",
+    )
+    assert run["uar"] > 0.9
+    assert "eGeMAPSv02 svm: weight" in workspace.table("folds", run["id"])["choices"][0]
+
+
+def test_whisper_without_padding_equals_the_stock_encoder_on_a_full_window(transformers, monkeypatch):
+    import torch
+
+    monkeypatch.setattr(encoder, "_WINDOW", 30 * audio.RATE)
+    signal = audio.with_peak(speak(seconds=34)[: 30 * audio.RATE])
+    assert len(acoustics.trimmed(signal)) == len(signal)
+    inputs = transformers.AutoFeatureExtractor.from_pretrained(TINY)(
+        signal, sampling_rate=audio.RATE, return_tensors="pt"
+    )
+    with torch.inference_mode():
+        state = (
+            transformers.WhisperModel.from_pretrained(TINY)
+            .encoder(inputs.input_features, output_hidden_states=True)
+            .hidden_states[2][0]
+        )
+    expected = torch.cat([state.mean(0), state.std(0)]).numpy()
+    ours = EncoderSet(model=TINY, first_layer=2, last_layer=2)(signal)
+    assert np.linalg.norm(ours - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_long_audio_is_windowed(transformers):
+    features = EncoderSet(model=TINY)
+    assert features(speak(seconds=45)).shape == (len(features.names()),)
+
+
+def test_a_run_and_a_model_on_the_smallest_real_encoder(transformers, workspace, manifest):
+    (run,) = workspace.run("toy", "embed-fast", settings={"features.model": TINY})
+    assert run["uar"] > 0.9
+    workspace.train_from_run(run["id"], "m")
+    assert workspace.predict(manifest.parent / "wav/s1_anger_0.wav", "m")[0]["label"] == "anger"
+    with pytest.raises(SerError, match="has layers 1 to 4"):
+        workspace.run("toy", "embed-fast", settings={"features.model": TINY, "features.last_layer": 9})
+
+
+@pytest.mark.parametrize("family", ["Wav2Vec2", "Hubert", "WavLM"])
+def test_wav2vec2_family_from_a_folder(transformers, tmp_path, family):
+    import torch
+
+    shape = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "conv_dim": [16] * 7}
+    config = getattr(transformers, f"{family}Config")(
+        **shape, intermediate_size=32, do_stable_layer_norm=family == "Hubert"
+    )
+    network = getattr(transformers, f"{family}Model")(config).eval()
+    network.save_pretrained(tmp_path)
+    frontend = transformers.Wav2Vec2FeatureExtractor()
+    frontend.save_pretrained(tmp_path)
+    signal = audio.with_peak(speak())
+    with torch.inference_mode():
+        states = network(
+            frontend(signal, sampling_rate=audio.RATE, return_tensors="pt").input_values, output_hidden_states=True
+        ).hidden_states
+    ours = EncoderSet(model=str(tmp_path), first_layer=2, last_layer=2)(signal)
+    np.testing.assert_allclose(ours[:32], states[2][0].mean(0), atol=0.03)

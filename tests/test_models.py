@@ -1,0 +1,110 @@
+import os
+import zipfile
+
+import numpy as np
+import pytest
+import skops.io
+from voices import STYLES, encode, speak
+
+from ser_engine import SerError, audio
+from ser_engine.inference import model as model_file
+
+TIME = np.arange(3 * audio.RATE) / audio.RATE
+NOISE = np.random.default_rng(0).normal(0, 0.1, len(TIME))
+
+
+def clip(label, take=50, speaker=2):
+    return label, encode(speak(label, speaker, take))
+
+
+def melody(notes):
+    beat = TIME[: len(TIME) // len(notes)]
+    tones = [sum(np.sin(2 * np.pi * 220 * 2 ** (n / 12) * k * beat) / k for k in range(1, 6)) for n in notes]
+    return 0.3 * np.concatenate([tone * np.exp(-5 * beat) for tone in tones])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"balance": "sismote", "select": "variance-gbdt", "select.trees": 5, "classify": "tree"},
+        {"project": "subset-pca", "classify": "svm-ova", "confidence": "margin"},
+        {"project": "shrinkage-lda", "classify": "logistic"},
+        {"project": "lde", "classify": "knn"},
+        {"select": "pearson", "classify": "naive-bayes"},
+        {"classify": "fusion"},
+    ],
+    ids=str,
+)
+def test_a_saved_model_predicts_new_clips(workspace, changes):
+    card = workspace.train("toy", "svm", "m", changes | {"protocol.folds": 2})
+    assert card["score"]["speaker_independent"]
+    assert [answer["label"] for answer in workspace.predict(list(map(clip, STYLES)), card["path"])] == list(STYLES)
+    with zipfile.ZipFile(card["path"]) as archive:
+        assert all(name.endswith((".json", ".npy")) for name in archive.namelist())
+
+
+def test_a_model_that_holds_code_is_refused(workspace, tmp_path):
+    path = tmp_path / "gift.sermodel"
+    skops.io.dump({"predictor": {"members": [os.getcwd]}}, path)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("card.json", '{"format": 1}')
+    with pytest.raises(SerError, match=r"was not opened: it holds .*getcwd"):
+        model_file.load(path)
+    path.write_bytes(b"\x80\x04not a zip")
+    with pytest.raises(SerError, match="not a model file"):
+        model_file.load(path)
+    with pytest.raises(SerError, match="can't be a model name"):
+        workspace.train("toy", "svm", "../m")
+
+
+def test_the_default_model_trains_itself_and_ignores_level(empty):
+    signal = speak("anger", seconds=2)
+    quiet, loud, over = empty.predict([("", encode(gain * signal)) for gain in (0.02, 1, 8)])
+    assert quiet["probabilities"] == pytest.approx(loud["probabilities"], abs=0.02)
+    assert over["probabilities"] == pytest.approx(loud["probabilities"], abs=0.02)
+    assert empty.runs() == []
+    others = {
+        "noise": NOISE,
+        "bursts": NOISE * (np.sin(20 * TIME) > 0),
+        "hum": 0.3 * np.sin(2 * np.pi * 100 * TIME),
+        "siren": 0.3 * np.sin(2 * np.pi * 400 * TIME + 100 * np.sin(6 * TIME)),
+        "melody": melody([0, 4, 7, 12, 7, 4]),
+        "chords": melody([0, 5, 7, 0]) + melody([4, 9, 11, 4]) + melody([7, 12, 14, 7]),
+    }
+    for answer in empty.predict([(name, encode(sound)) for name, sound in others.items()], accuracy=0):
+        assert answer["rejected"], answer
+
+
+def test_a_long_recording_gets_a_timeline(workspace):
+    workspace.train("toy", "svm", "m")
+    parts = [
+        speak("anger", seconds=12)[: 9 * audio.RATE],
+        np.zeros(6 * audio.RATE),
+        speak("sadness", seconds=12)[: 9 * audio.RATE],
+    ]
+    (answer,) = workspace.predict([("long", encode(np.concatenate(parts)))], "m")
+    assert [window["label"] for window in answer["timeline"]] == ["anger"] * 9 + [None] * 6 + ["sadness"] * 9
+    assert [(window["start"], window["end"]) for window in answer["timeline"]] == [(s, s + 1) for s in range(24)]
+    assert answer["confidence"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_accuracy_needed_sets_the_threshold(workspace):
+    workspace.train("toy", "svm", "m")
+    assert [workspace.predict([clip("anger")], "m", accuracy)[0]["rejected"] for accuracy in (0.5, 1)] == [False, True]
+    with pytest.raises(SerError, match="fraction"):
+        workspace.predict([clip("anger")], "m", 90)
+
+
+def test_enrolment_adapts_to_an_unusual_voice(workspace):
+    enrolment = [clip(label, take, speaker=14) for label in STYLES for take in range(3)]
+    workspace.train("toy", "svm", "plain")
+    workspace.train("toy", "svm", "adapted", {"normalize": "speaker"})
+
+    def belief(model, enrol):
+        answers = workspace.predict([clip(label, speaker=14) for label in STYLES], model, enrol=enrol)
+        return np.mean([answer["probabilities"][answer["file"]] for answer in answers])
+
+    assert min(belief("plain", enrolment), belief("adapted", enrolment)) > belief("plain", [])
+    with pytest.raises(SerError, match="needs at least 5 enrolment clips"):
+        belief("adapted", [])

@@ -1,0 +1,67 @@
+"""On the real corpora under SER_CORPORA."""
+
+import numpy as np
+import pytest
+from conftest import require_extra
+from voices import encode
+
+from ser_engine import Workspace, acoustics, audio
+from ser_engine.corpora import builtin
+from ser_engine.features.extract import Extractor
+from ser_engine.features.smile import SmileSet
+
+
+@pytest.fixture(scope="module")
+def real(corpora, tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("real"))
+    workspace.add_corpus("emodb", corpora / "emodb")
+    return workspace
+
+
+def test_emodb_audio_gives_the_built_in_corpus_and_the_known_score(real):
+    (run,) = real.run("emodb", "svm", "loso")
+    assert (run["n_test"], run["folds"], run["uar"]) == (535, 10, pytest.approx(0.759, abs=0.02))
+    corpus = real.library.stored("emodb")
+    assert (corpus.content_hash, corpus.findings) == (builtin.corpus().content_hash, [])
+    extractor, some = Extractor(real.home.features, real.runner), corpus.utterances[::20]
+    for name in builtin.FEATURE_SETS:
+        shipped = builtin.features(name, some["audio_hash"].tolist())
+        assert np.isclose(extractor.matrix(some, SmileSet(name=name)), shipped, rtol=1e-3, atol=1e-5).mean() > 0.99
+
+
+def test_the_papers_recipes_reach_their_accuracy(real):
+    (liu,) = real.run("emodb", "sismote-gbdt", "holdout", {"protocol.repeats": 10})
+    assert liu["accuracy"] >= 0.8582 - 0.02
+    (kanwal,) = real.run("emodb", "subset-pca", "kfold", {"protocol.folds": 7})
+    assert kanwal["accuracy"] >= 0.8248
+    lda, ulda = real.run("emodb", "lda,ulda", "speaker-holdout")
+    assert ulda["accuracy"] - lda["accuracy"] >= 0.046
+
+
+def test_ravdess_and_nemo_load_as_they_are(real, corpora):
+    ravdess = real.add_corpus("ravdess", corpora / "ravdess")
+    assert (ravdess["utterances"], ravdess["speakers"], ravdess["classes"]["neutral"]) == (1440, 24, 96)
+    assert [finding["kind"] for finding in ravdess["findings"]] == ["duplicate-audio"]
+    nemo = real.add_corpus("nemo", corpora / "nemo-subset/data.tsv", audio=corpora / "nemo-subset/samples")
+    assert (nemo["utterances"], nemo["speakers"], nemo["skipped"], nemo["findings"]) == (895, 9, [], [])
+    assert real.add_corpus("nemo", corpora / "nemo-subset") == nemo
+
+
+def test_real_speech_passes_for_speech(corpora):
+    files = sorted([*corpora.rglob("*.flac"), *corpora.rglob("*.wav")])[::15]
+    assert [acoustics.why_not_speech(audio.load(file)) for file in files] == [None] * len(files)
+
+
+@pytest.mark.parametrize("model", ["default", "multi-corpus"])
+def test_forms_of_one_clip_get_one_answer(real, corpora, model):
+    if model != "default":
+        require_extra("transformers")
+    signal = audio.load(corpora / "emodb/wav/03a01Wa.wav")
+    forms = [
+        encode(signal),
+        encode(signal / 20, codec="pcm_s16le"),
+        encode([signal] * 2, rate=48000),
+        encode(signal, "webm", "libopus", 48000),
+    ]
+    answers = real.predict([("", form) for form in forms], model)
+    assert [(answer["label"], answer["rejected"]) for answer in answers] == [("anger", False)] * 4

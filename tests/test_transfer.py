@@ -1,0 +1,72 @@
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+
+from ser_engine import SerError
+from ser_engine.experiment.plan import RESULT_VERSION
+from ser_engine.features.base import VERSION
+from ser_engine.files import DATA
+from ser_engine.jobs.transfer import REFERENCE
+from ser_engine.store.schema import RESULT_TABLES
+from ser_engine.workspace import Workspace
+
+
+def edited(workspace, tmp_path, change):
+    workspace.export_runs(tmp_path / "runs.zip")
+    with zipfile.ZipFile(tmp_path / "runs.zip") as source, zipfile.ZipFile(tmp_path / "edited.zip", "w") as target:
+        header = json.loads(source.read("runs.json"))
+        change(header)
+        for name in source.namelist():
+            target.writestr(name, json.dumps(header) if name == "runs.json" else source.read(name))
+    return tmp_path / "edited.zip"
+
+
+def test_every_table_arrives_whole(workspace, tmp_path):
+    (run,) = workspace.run("toy", settings={"select": "pearson", "classify.C": "search"})
+    workspace.export_runs(tmp_path / "runs.zip", [run["id"]])
+    other = Workspace(tmp_path / "other")
+    other.import_runs(tmp_path / "runs.zip")
+    for name in RESULT_TABLES:
+        assert len(other.table(name, run["id"]))
+        pd.testing.assert_frame_equal(other.table(name, run["id"]), workspace.table(name, run["id"]), check_exact=True)
+
+
+def test_scores_in_an_export_are_not_trusted(workspace, tmp_path):
+    other = Workspace(tmp_path / "other")
+    other.import_runs(edited(workspace, tmp_path, lambda header: header["runs"][0].update(uar=0.123)))
+    assert other.runs()[0]["uar"] == workspace.runs()[0]["uar"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header: header.update(format=99), "newer version"),
+        (lambda header: header["runs"][0].update(id="../../up"), "damaged"),
+        (lambda header: header["runs"][0].update(classes=["x", "y"]), "don't fit its classes"),
+    ],
+)
+def test_a_bad_export_changes_nothing(workspace, tmp_path, change, message):
+    other = Workspace(tmp_path / "other")
+    with pytest.raises(SerError, match=message):
+        other.import_runs(edited(workspace, tmp_path, change))
+    assert other.runs() == []
+
+
+def test_reference_runs_are_current_small_and_give_way_to_the_users(empty):
+    assert REFERENCE.stat().st_size < 5e6
+    assert (DATA / "emodb.npz").stat().st_size < 8e6
+    shipped = empty.runs(reference=True)
+    assert {run["versions"]["engine"] for run in shipped} == {f"{RESULT_VERSION}.{VERSION}"}
+    assert empty.runs() == []
+    (own,) = empty.run("emodb")
+    (twin,) = (
+        run for run in shipped if (run["corpus"], run["method"], run["setting"]) == ("emodb", "svm", "speaker-kfold")
+    )
+    assert own["uar"] == pytest.approx(twin["uar"], abs=0.005)
+    cells = empty.compare()[0].cells.set_index(["corpus", "method"])
+    assert set(cells.index.levels[0]) == {"emodb", "nemo", "ravdess"}
+    assert cells.loc[("emodb", "svm"), "runs"] == [own["id"]]
+    empty.delete([twin["id"]])
+    assert len(empty.runs(reference=True)) == len(shipped)
