@@ -58,10 +58,8 @@ class Recording:
             if not container.streams.audio:
                 raise AudioError("the file has no audio track")
             stream = container.streams.audio[0]
-            # MP3 and raw AAC lengths are estimates from the bit rate.
-            exact = stream.duration and stream.time_base and container.format.name not in ("mp3", "aac")
-            declared = float((stream.duration or 0) * (stream.time_base or 0)) if exact else 0.0
-            _check_length(declared, max_seconds)
+            declared, exact = _declared_seconds(container)
+            _check_length(declared if exact else declared / 1.5, max_seconds)
             resampler = av.AudioResampler(format="fltp", rate=RATE)
             count = 0
             for frame in container.decode(stream):
@@ -75,8 +73,18 @@ class Recording:
                 yield block
         if not count:
             raise AudioError("the file is empty: it has a header but no samples")
-        if count / RATE < declared - 0.2:
+        if exact and count / RATE < declared - 0.25:
             raise AudioError(f"the audio is cut off: {count / RATE:.1f} s of {declared:.1f} s are there")
+
+
+def _declared_seconds(container: av.container.InputContainer) -> tuple[float, bool]:
+    """The length that the file claims, and whether it was written down rather than guessed from the bit rate."""
+    stream, kind = container.streams.audio[0], container.format.name
+    if stream.duration and stream.time_base:
+        # Only an MP3 with a length in its header also has an encoder delay.
+        guessed = kind in ("aac", "amr", "asf") or (kind == "mp3" and not stream.start_time)
+        return float(stream.duration * stream.time_base), not guessed
+    return (container.duration or 0) / av.time_base, len(container.streams) == 1 and not container.start_time
 
 
 def _check_header(file: BinaryIO) -> None:

@@ -79,6 +79,21 @@ def test_rubbish_gets_a_message(folder, content):
         read(folder, content)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", ["colère", "dégoût"]),
+        ("cp1252", ["alegría", "señal"]),
+        ("cp1251", ["гнев", "радость"]),
+        ("gb18030", ["生气", "高兴"]),
+        ("utf-8", ["ok 👨\u200d🔬 ✅", "x"]),
+    ],
+)
+def test_labels_in_other_languages(folder, encoding, labels):
+    rows = "".join(f"wav/{n}.wav;{labels[n % 2]}\n" for n in range(9))
+    assert list(read(folder, f"file;label\n{rows}".encode(encoding)).summary()["classes"]) == labels
+
+
 def test_xlsx_on_a_later_sheet(folder, clean):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

@@ -1,5 +1,6 @@
 """The `ser` command."""
 
+import io
 import os
 import sys
 
@@ -12,6 +13,9 @@ app.add_typer(models.app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows can't encode every label or mark.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="ser")
     except (SerError, OSError, MemoryError) as error:

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from ser_engine import limits
 from ser_engine.corpora.labels import folded, tidy
@@ -66,11 +67,17 @@ def _splittings(path: Path) -> Iterator[Rows]:
     """The text split by each separator in turn: the right one is the one that yields the header."""
     from charset_normalizer import from_path
 
-    text = from_path(path, cp_isolation=_ENCODINGS, threshold=0.8).best()
+    readings = from_path(path, cp_isolation=_ENCODINGS, threshold=0.8)
+    text = min(readings, key=_unlikeliness, default=None)
     if text is None:
         raise CorpusError(f"{path.name} is not text or xlsx. Save it as CSV UTF-8.")
     for separator in ",;\t|":
         yield _csv_rows(path, str(text), separator)
+
+
+def _unlikeliness(reading: Any) -> tuple[bool, float, bool]:
+    """A few labels are too little to tell a language by, so valid UTF-8 wins, and then Western Excel wins ties."""
+    return "utf_8" not in reading.could_be_from_charset, reading.chaos, "cp1252" not in reading.could_be_from_charset
 
 
 def _csv_rows(path: Path, text: str, separator: str) -> Rows:
@@ -151,7 +158,7 @@ def _seconds(text: str, where: str) -> float | None:
     if not text:
         return None
     plain = unicodedata.normalize("NFKC", text).replace(",", ".")
-    match = re.fullmatch(r"(?:0 days )?(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)\s*s?", plain)
+    match = re.fullmatch(r"(?:0 days )?(?:(?:(\d+):)?(\d+):)?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)\s*s?", plain)
     if not match:
         raise CorpusError(f"{where} is '{text}', which is not a time in seconds.")
     return 3600 * int(match[1] or 0) + 60 * int(match[2] or 0) + float(match[3])
