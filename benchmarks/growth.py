@@ -46,7 +46,14 @@ def _generated(recipe: str, size: int) -> None:
     X = random.standard_normal((size, 1582), dtype=np.float32)
     X[:, :60] += 0.4 * random.standard_normal((6, 60))[labels]
     names = [f"{row:x}"[::-1].ljust(8, "-") for row in range(size)]
-    columns = {"label": labels.astype(str), "speaker": (np.arange(size) % 100).astype(str), "gender": "", "fold": ""}
+    columns = {
+        "label": labels.astype(str),
+        "speaker": (np.arange(size) % 100).astype(str),
+        "gender": "",
+        "fold": "",
+        "start": np.nan,
+        "end": np.nan,
+    }
     corpus = Corpus("big", "generated", pd.DataFrame({"utterance": names, "audio_hash": names, **columns}), source=True)
     spec = make_spec("big", recipe, {"protocol": "holdout", "protocol.test_size": 0.1, "protocol.repeats": 2})
     (plan,) = make_plans([spec], {"big": corpus})

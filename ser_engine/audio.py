@@ -84,13 +84,21 @@ def _declared_seconds(container: av.container.InputContainer) -> tuple[float, bo
         # Only an MP3 with a length in its header also has an encoder delay.
         guessed = kind in ("aac", "amr", "asf") or (kind == "mp3" and not stream.start_time)
         return float(stream.duration * stream.time_base), not guessed
-    return (container.duration or 0) / av.time_base, len(container.streams) == 1 and not container.start_time
+    return (container.duration or 0) / av.time_base, len(container.streams) == 1 and abs(
+        container.start_time or 0
+    ) < 0.1 * av.time_base
 
 
 def _check_header(file: BinaryIO) -> None:
-    """Name the faults that FFmpeg hides: it reads a cut-off WAV or AIFF as a shorter, whole one."""
+    """Name the faults that FFmpeg hides: it reads a cut-off WAV, AIFF or Ogg as a shorter, whole one."""
     head = file.read(32)
     size = file.seek(0, io.SEEK_END)
+    if head.startswith(b"OggS"):
+        file.seek(max(0, size - 2**16))
+        page = file.read().rpartition(b"OggS\0")[2]
+        # A page's header counts its segments, and then gives their lengths.
+        if len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]]):
+            raise AudioError("the audio is cut off: its last Ogg page is incomplete")
     file.seek(0)
     if not head:
         raise AudioError("the file is empty")

@@ -14,6 +14,8 @@ def corpus_of(labels, speakers, hashes=None, name="c"):
     table = pd.DataFrame({"label": list(map(str, labels)), "speaker": list(map(str, speakers))})
     numbers = range(len(table)) if hashes is None else hashes
     table = table.assign(
+        start=np.nan,
+        end=np.nan,
         utterance=[f"u{row}" for row in table.index],
         audio_hash=[f"{number * 2654435761 % 2**32:08x}{name}" for number in numbers],
         gender=[("male", "female")[sum(speaker.encode()) % 2] for speaker in table["speaker"]],

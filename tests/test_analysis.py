@@ -123,6 +123,17 @@ def test_compare_says_when_it_cannot_tell(workspace):
     assert set(workspace.compare(apart)[0].cells["verdict"]) == {"best", "not paired"}
 
 
+def test_compare_ranks_on_shared_seeds_and_sets_adapted_methods_apart(empty):
+    runs = empty.run("emodb", "svm", "holdout", seed=[0, 1])
+    runs += empty.run("emodb", "svm", "holdout", {"classify": "tree", "normalize": "standard"}, 1)
+    runs += empty.run("emodb", "svm", "holdout", {"normalize": "speaker"}, 1)
+    (comparison,) = empty.compare(reference=False)
+    cells = comparison.cells.set_index("method")
+    assert cells.loc["svm", ["score", "verdict"]].tolist() == [pytest.approx(runs[1]["uar"]), "best"]
+    assert cells.index[-1] == "svm · speaker-adapted" and cells.index[-1] not in comparison.mean_ranks
+    assert comparison.table()["emodb"].iloc[-1].endswith("]")
+
+
 def test_maps_are_seeded_and_supervised_ones_show_other_speakers(workspace):
     raw = workspace.map("toy")
     for entry in workspace.home.maps.iterdir():

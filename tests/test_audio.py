@@ -69,6 +69,8 @@ REFUSED = {
     "silence": (encode(0 * CLIP), "silent"),
     "offset only": (encode(0 * CLIP + 0.2), "silent"),
     "short": (encode(CLIP[:600]), "too short"),
+    "cut ogg": (halved(encode(CLIP, "ogg", "libopus", 48000)), "cut off"),
+    "cut webm": (halved(encode(CLIP, "webm", "libopus", 48000)), "cut off"),
     "cut mp3": (halved(encode(CLIP, "mp3", "libmp3lame")), "cut off"),
     **{f"cut {form}": (halved(LOSSLESS[form]), "cut off") for form in ("float", "flac", "aiff", "alac", "sphere")},
 }

@@ -2,6 +2,7 @@ import functools
 import hashlib
 import http.server
 import shutil
+import sys
 import threading
 import zipfile
 
@@ -153,6 +154,19 @@ def test_a_zip_reads_and_writes_only_inside_its_folder(empty, tmp_path):
     assert [path.is_relative_to(empty.home.corpora) for path in tmp_path.rglob("escaped.wav")] == [True]
     empty.remove_corpus("c")
     assert not list(empty.home.corpora.iterdir())
+
+
+def test_a_zip_with_backslashes(empty, tmp_path):
+    with zipfile.ZipFile(tmp_path / "c.zip", "w") as archive:
+        for label in STYLES:
+            archive.writestr(f"{label}\\a.wav", write(tmp_path / "a.wav", speak(label)).read_bytes())
+    assert list(empty.add_corpus("c", tmp_path / "c.zip")["classes"]) == list(STYLES)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_is_skipped(empty, tmp_path):
+    summary = empty.add_corpus("c", fill(tmp_path / "audio", ["a/1.wav", "b/1.wav", "b/\udcc4rger.wav"]))
+    assert (summary["utterances"], summary["skipped"][0]["reason"]) == (2, "its name is not valid UTF-8: rename it")
 
 
 def test_zip_limit(empty, tmp_path, monkeypatch):

@@ -55,7 +55,7 @@ def test_changing_a_held_out_utterance_changes_nothing_fitted(recipe, changes):
         X, labels = SIGNAL.copy(), LABELS.copy()
         if row is not None:
             X[row], labels[row] = 50, "b"
-        data = dataset_of(spec, corpus_of(labels, SPEAKERS).utterances.assign(corpus="c"), X)
+        data = dataset_of(spec, corpus_of(labels, SPEAKERS).utterances.assign(corpus="c", twin=range(180)), X)
         (predictor,) = fit_recipes(data, np.arange(1, 120), [spec.recipe], "speaker", 0)
         return joblib.hash(
             [predictor.predict(data.held_out(np.arange(150, 180))), predictor.threshold, predictor.choices]

@@ -121,6 +121,8 @@ def test_segments_with_decimal_commas_and_clock_times(folder):
         ("file,label,start,end\nlong.wav,a,0,5,1,5", "row 2 has more cells"),
         ("file,label,label\nwav/0.wav,a,b", "two 'label' columns"),
         ('file,label\nwav/0.wav,"a\nwav/1.wav,b\n', "row 2: a quotation mark"),
+        ("file,label,start_ms,end_ms\nlong.wav,a,0,500", "has a column 'start_ms'"),
+        ('file\tlabel\ttext\n0\ta\t"Well, no\n1\tb\tyes\n', "row 2: a quotation mark"),
         ("file,label\ngone.wav,a", "gone.wav: row 2: the file was not found"),
     ],
 )
@@ -140,6 +142,28 @@ def test_incomplete_rows_are_skipped_by_row(folder):
         "row 5: the file was no",
         "row 6: it holds a spre",
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        ("start,duration", "1,0.5"),
+        ("offset,duration", "1,0.5"),
+        ("onset,offset", "1,1.5"),
+        ("Begin Time (s),End Time (s)", "1,1.5"),
+    ],
+)
+def test_other_ways_to_give_a_segment(folder, header, times):
+    assert read(folder, f"file,label,{header}\nlong.wav,a,{times}").utterances["utterance"][0] == "long.wav#t=1,1.5"
+
+
+def test_two_sheets_of_recordings_are_not_read_as_one_of_them(folder):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet()):
+        sheet.append(["file", "label"])
+    book.save(folder / "two.xlsx")
+    with pytest.raises(CorpusError, match="2 sheets"):
+        Source(str(folder / "two.xlsx")).list()
 
 
 def test_row_limit(folder, monkeypatch):

@@ -110,6 +110,13 @@ def test_cross_corpus_grids_share_labels():
     assert [spec.train_on for spec in others] == [("b", "c"), ("a", "c"), ("a", "b")]
 
 
+def test_cross_corpus_relabelling_may_concern_one_corpus_only():
+    changes = {"protocol": "cross-corpus", "relabel.calm": "fear"}
+    assert len(expand([Grid(["a", "b", "c"], ["svm"], changes)], describe)) == 6
+    with pytest.raises(SpecError, match="Unknown label 'calm'"):
+        expand([Grid(["b", "c"], ["svm"], changes)], describe)
+
+
 def test_a_huge_sweep_is_refused_before_it_is_built():
     values = list(range(1, 1001))
     with pytest.raises(SpecError, match="1,000,000,000 runs"):

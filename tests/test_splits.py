@@ -74,7 +74,7 @@ def test_labels_are_merged_and_dropped():
 
 
 def test_other_corpora_are_only_trained_on():
-    corpora = {"c": GRID, "d": corpus_of("abx" * 4, "111222333444", name="d")}
+    corpora = {"c": GRID, "d": corpus_of("abx" * 4, "wwwxxxyyyzzz", name="d")}
     pooled = make_design(make_spec("c", "svm", {"train_on": "d"}), corpora)
     assert pooled.classes == ["a", "b", "c"]
     assert all(len(split.train) == 216 + 8 and split.test.max() < 240 for split in pooled.splits)
@@ -84,3 +84,30 @@ def test_other_corpora_are_only_trained_on():
 
 def test_one_corpus_under_two_names_is_not_speaker_independent():
     assert not make_design(make_spec("c+d"), {"c": GRID, "d": GRID}).speaker_independent
+
+
+def test_one_speaker_name_in_two_corpora_is_one_person_unless_told_otherwise():
+    corpora = {"c": GRID, "d": corpus_of(GRID.utterances["label"].str.upper(), GRID.utterances["speaker"], name="d")}
+
+    def made(corpus, **changes):
+        return make_design(make_spec(corpus, "svm", {"protocol": "loso", **changes}), corpora)
+
+    assert (len(made("c+d").splits), len(made("c+d").classes)) == (10, 3)
+    assert len(made("c", train_on="d").splits[0].train) == 2 * 216
+    assert not made("c", train_on="d", protocol="cross-corpus").speaker_independent
+    assert made("c", train_on="d", protocol="cross-corpus", speakers="separate").speaker_independent
+
+
+def test_a_partition_with_no_test_part_tests_on_dev_only():
+    corpus = corpus_of("ababab", "112233")
+    corpus.utterances["fold"] = np.repeat(["train", "train", "devel"], 2)
+    assert [split.test.tolist() for split in design(corpus, "predefined").splits] == [[4, 5]]
+
+
+def test_overlapping_segments_and_other_formats_stay_on_one_side():
+    corpus = corpus_of("aabbaabbab", [""] * 10)
+    corpus.utterances["utterance"] = [*(f"long.wav#t={n}" for n in range(6)), "x.wav", "x.mp3", "take.1", "take.2"]
+    corpus.utterances["start"] = [0, 1, 5, 6, 10, 11.95, *[np.nan] * 4]
+    corpus.utterances["end"] = corpus.utterances["start"] + 2
+    tests = sorted(split.test.tolist() for split in design(corpus, "kfold").splits)
+    assert tests == [[0, 1], [2, 3], [4], [5], [6, 7], [8], [9]]

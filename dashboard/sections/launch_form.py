@@ -78,6 +78,8 @@ def grid() -> Grid | None:
                 st.multiselect("Also train on", others, key="train_on", bind="query-params")
             )
             settings["train_fraction"] = _text("Share of the training data", "train_fraction", "1")
+        separate = st.toggle("A speaker name in two corpora is two people", key="separate", bind="query-params")
+        settings["speakers"] = "separate" if separate else ""
         pooled = st.toggle("Pool the corpora into one", key="pool", bind="query-params")
     settings |= parse_settings(f"relabel.{pair.strip()}" for pair in merges.split(",") if pair.strip())
     return Grid(

@@ -1,8 +1,9 @@
 """Methods by corpora under one setting: scores, intervals and which differences are real."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from ser_engine.text import percent, with_interval
 Run = dict[str, Any]
 FetchCounts = Callable[[list[str]], pd.DataFrame]
 MOST_METHODS = 25
-MARKS = {"best": "★", "tied": "≈", "too few speakers": "?", "not paired": "?", "worse": "", "alone": ""}
+MARKS = {"best": "★", "tied": "≈", "too few speakers": "?", "not paired": "?", "worse": "", "better": "", "alone": ""}
 LEGEND = "★ best · ≈ not distinguishable from the best · ? can't be tested · 95% intervals resample speakers"
 
 
@@ -43,9 +44,9 @@ class Comparison:
         """The answer in a sentence."""
         leads: dict[tuple[str, str], list[str]] = defaultdict(list)
         for corpus, cells in self.cells.groupby("corpus"):
-            verdicts = set(cells["verdict"]) - {"best"}
+            verdicts = set(cells["verdict"][~cells["apart"]]) - {"best"} or {"alone"}
             clear = (
-                "is the only method"
+                "is the only one ranked"
                 if verdicts == {"alone"}
                 else "is clearly best"
                 if verdicts == {"worse"}
@@ -62,7 +63,10 @@ class Comparison:
 
     def table(self) -> pd.DataFrame:
         cells = self.cells
-        text = [f"{with_interval(c.score, c.low, c.high)} {MARKS[c.verdict]}".strip() for c in cells.itertuples()]
+        text = [
+            f"{with_interval(c.score, c.low, c.high)} {MARKS[c.verdict] * (not c.apart)}".strip()
+            for c in cells.itertuples()
+        ]
         table = cells.assign(text=text).pivot(index="method", columns="corpus", values="text")
         table = table.reindex(cells["method"].unique()).fillna("")
         if len(table.columns) > 1:
@@ -126,32 +130,50 @@ def _cells_of(runs: Sequence[Run]) -> dict[str, dict[str, list[Run]]]:
     return columns
 
 
+def _on_shared_splits(cells: dict[str, list[Run]]) -> dict[str, list[Run]]:
+    """A method mustn't lead by having drawn easier splits, so seeds that the others lack are left out."""
+    shared = set.intersection(*({run["split_hash"] for run in cell} for cell in cells.values()))
+    return {method: [run for run in cell if run["split_hash"] in shared] or cell for method, cell in cells.items()}
+
+
+def _apart(methods: Iterable[str]) -> set[str]:
+    """Adapted methods hear the test speakers' audio, so they are shown beside others but not ranked with them."""
+    adapted = {method: method.endswith("-adapted") for method in methods}
+    return set() if all(adapted.values()) else {method for method in adapted if adapted[method]}
+
+
 def _ranked(columns: dict[str, dict[str, list[Run]]], metric: str) -> tuple[list[str], dict[str, float]]:
     """Methods, best first, and the mean ranks of those that ran on every corpus."""
-    means = {
-        c: {m: sum(r[metric] for r in runs) / len(runs) for m, runs in cells.items()} for c, cells in columns.items()
-    }
-    scores = pd.DataFrame(means)
+    scores = pd.DataFrame(
+        {c: {m: sum(r[metric] for r in runs) / len(runs) for m, runs in cells.items()} for c, cells in columns.items()}
+    )
     shortfall = (scores.max() - scores).mean(axis=1).sort_index().sort_values(kind="stable")
-    return list(shortfall.index), scores.dropna().rank(ascending=False).mean(axis=1).to_dict()
+    apart = _apart(scores.index)
+    ranks = scores.drop(index=list(apart)).dropna().rank(ascending=False).mean(axis=1)
+    return sorted(shortfall.index, key=apart.__contains__), ranks.to_dict()
 
 
 def compare(runs: Sequence[Run], metric: str, fetch_counts: FetchCounts, most: int | None = None) -> Comparison:
     """`runs` are finished and share one setting."""
     if metric not in METRICS:
         raise SerError(unknown("metric", metric, METRICS))
-    columns = _cells_of(runs)
+    every_seed = _cells_of(runs)
+    columns = {column: _on_shared_splits(cells) for column, cells in every_seed.items()}
     methods, mean_ranks = _ranked(columns, metric)
     notes = []
+    if uneven := sorted(column for column in columns if columns[column] != every_seed[column]):
+        notes.append(f"On {', '.join(uneven)}, only the seeds that every method has are used. Filter to see more.")
+    if _apart(methods):
+        notes.append("Adapted methods use the test side's unlabelled audio, so they stand apart and aren't ranked.")
     if most and len(methods) > most:
         notes.append(f"Showing and testing the best {most} of {len(methods):,} methods. Filter to see the others.")
         methods = methods[:most]
     shown = {column: {m: cells[m] for m in methods if m in cells} for column, cells in sorted(columns.items())}
     counts = fetch_counts([run["id"] for cells in shown.values() for cell in cells.values() for run in cell])
-    rows = []
+    by_run, rows = dict(iter(counts.groupby("run_id"))), []
     for column, cells in shown.items():
         if cells:
-            rows += [{"corpus": column, **row} for row in _column(cells, counts, metric, column, notes)]
+            rows += [{"corpus": column, **row} for row in _column(cells, by_run, metric, column, notes)]
     if any(row["reference"] for row in rows):
         notes.append("Reference runs were computed by this software's code and ship with it. Your own replace them.")
     if any("(version " in column for column in shown):
@@ -162,49 +184,54 @@ def compare(runs: Sequence[Run], metric: str, fetch_counts: FetchCounts, most: i
 
 
 def _column(
-    cells: dict[str, list[Run]], counts: pd.DataFrame, metric: str, column: str, notes: list[str]
+    cells: dict[str, list[Run]], counts: dict[str, pd.DataFrame], metric: str, column: str, notes: list[str]
 ) -> list[dict[str, Any]]:
-    runs = {run["id"]: run for cell in cells.values() for run in cell}
-    own = counts[counts["run_id"].isin(runs)]
-    resampler = Resampler(own)
-    estimates = {name: resampler.estimate(rows, runs[name]["classes"], metric) for name, rows in own.groupby("run_id")}
+    @cache
+    def resampler_of(splits: frozenset[str]) -> Resampler:
+        """Over the speakers that these splits test, which runs on the same splits have in common."""
+        ids = {run["split_hash"]: run["id"] for cell in cells.values() for run in cell if run["split_hash"] in splits}
+        return Resampler(pd.concat(counts[run_id] for run_id in ids.values()))
 
-    def estimate(method: str, splits: set[str] | None = None) -> Estimate:
-        return statistics.mean_of(
-            [estimates[r["id"]] for r in cells[method] if not splits or r["split_hash"] in splits]
-        )
+    @cache
+    def estimate(method: str, splits: frozenset[str]) -> Estimate:
+        runs = [run for run in cells[method] if run["split_hash"] in splits]
+        return statistics.mean_of([resampler_of(splits).estimate(counts[r["id"]], r["classes"], metric) for r in runs])
 
-    best = max(cells, key=lambda method: estimate(method).value)
+    splits_of = {method: frozenset(run["split_hash"] for run in cell) for method, cell in cells.items()}
+    own = {method: estimate(method, splits) for method, splits in splits_of.items()}
+    apart = _apart(cells)
+    best = max((method for method in cells if method not in apart), key=lambda method: own[method].value)
     rows, tested = [], []
     for method, cell in cells.items():
-        low, high = estimate(method).interval()
+        low, high = own[method].interval()
         row = {
             "method": method,
-            "score": estimate(method).value,
+            "score": own[method].value,
             "low": low,
             "high": high,
             "seed_sd": float(np.std([run[metric] for run in cell], ddof=1)) if len(cell) > 1 else np.nan,
             "best": best,
+            "apart": method in apart,
             "trained_on": cell[0]["trained_on"],
             "verdict": "not paired" if method != best else "best" if len(cells) > 1 else "alone",
             **dict.fromkeys(("difference", "difference_low", "difference_high", "p"), np.nan),
             "reference": any(run["origin"] == "reference" for run in cell),
             "runs": [run["id"] for run in cell],
         }
-        shared = {run["split_hash"] for run in cell} & {run["split_hash"] for run in cells[best]}
+        shared = splits_of[method] & splits_of[best]
         if method != best and shared:
             gap = statistics.difference(estimate(method, shared), estimate(best, shared))
             row |= {"difference": gap.value, "difference_low": gap.low, "difference_high": gap.high}
-            tested.append((row, gap))
+            if resampler_of(shared).too_few:
+                row["verdict"] = "too few speakers"
+            else:
+                tested.append((row, gap))
         rows.append(row)
     for (row, gap), p in zip(tested, statistics.holm([gap.p for _, gap in tested]), strict=True):
-        clear = p < statistics.ALPHA and gap.value < 0
-        row |= (
-            {"verdict": "too few speakers"} if resampler.too_few else {"p": p, "verdict": "worse" if clear else "tied"}
-        )
-    if resampler.too_few:
+        row |= {"p": p, "verdict": "tied" if p >= statistics.ALPHA else "worse" if gap.value < 0 else "better"}
+    if any(row["verdict"] == "too few speakers" for row in rows):
         notes.append(f"{column} has too few speakers to tell methods apart: {statistics.FEWEST_SPEAKERS} are needed.")
-    if not resampler.by_speaker:
+    if not resampler_of(splits_of[best]).by_speaker:
         notes.append(f"{column} has no speakers to resample, so its intervals resample utterances and are too narrow.")
     if any(row["verdict"] == "not paired" for row in rows):
         notes.append(f"Some methods on {column} share no splits with the best. Run them with the same seed.")

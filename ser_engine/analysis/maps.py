@@ -17,7 +17,7 @@ from ser_engine.experiment.fitting import front_candidates
 from ser_engine.experiment.folds import one_thread
 from ser_engine.experiment.pipeline import Pipelines, apply_stages
 from ser_engine.experiment.plan import resolved, versions_of
-from ser_engine.experiment.protocols import folds_of, without_twins
+from ser_engine.experiment.protocols import apart_from, folds_of
 from ser_engine.experiment.spec import RunSpec
 from ser_engine.features.cache import ArrayCache
 from ser_engine.features.extract import Extractor
@@ -57,9 +57,9 @@ def make_map(
     fitted = shown = np.arange(len(table))
     if _uses_labels(spec):
         by_speaker = all(table["speaker"]) and table["speaker"].nunique() > 1
-        half = folds_of(table, "speaker" if by_speaker else "audio_hash", 2, np.random.default_rng(spec.seed))[-1]
+        half = folds_of(table, "speaker" if by_speaker else "twin", 2, np.random.default_rng(spec.seed))[-1]
         shown = np.flatnonzero(half)
-        fitted = without_twins(fitted, shown, pd.factorize(table["audio_hash"])[0])
+        fitted = apart_from(fitted, shown, table["twin"].to_numpy())
         units = "speakers" if by_speaker else "utterances"
         notes.append(f"This space learns from labels, so it was fitted on half the {units} and shows the others.")
     if len(shown) < 4 or table["label"].iloc[fitted].nunique() < 2:

@@ -103,4 +103,6 @@ def print_methods() -> None:
             for name, method in methods.items()
         ]
         print_table("", [f"--set {slot}=", "What it is", "Parameters and defaults"], rows)
-    say("Also: seed, train_fraction, gender, labels=A,B, drop=A,B, relabel.OLD=NEW and train_on=CORPUS.")
+    say(
+        "Also: seed, train_fraction, gender, labels=A,B, drop=A,B, relabel.OLD=NEW, train_on=CORPUS, speakers=separate."
+    )

@@ -49,7 +49,10 @@ def unpack(archive: Path, folder: Path) -> None:
             folder.mkdir(parents=True, exist_ok=True)
             if size > shutil.disk_usage(folder).free:
                 raise CorpusError(f"{archive.name} needs {size / 2**30:.1f} GB, more than the disk has free.")
-            opened.extractall(folder)
+            for member in members:
+                # Some Windows tools write backslashes.
+                member.filename = member.filename.replace("\\", "/")
+            opened.extractall(folder, members)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise CorpusError(f"{archive.name} can't be unpacked: {error}") from None
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ser_engine.corpora.layouts import LAYOUTS
 from ser_engine.corpora.listing import Listing
+from ser_engine.corpora.twins import twin_groups
 
 Findings = Iterator[tuple[str, str]]
 _TINY_CLASS = 10
@@ -13,7 +14,7 @@ _TINY_CLASS = 10
 
 def audit(table: pd.DataFrame, listing: Listing, copies: int) -> list[dict[str, str]]:
     findings = [*_duplicates(table, copies), *_speakers(table, listing), *_giveaways(table), *_classes(table)]
-    findings += [*_signals(table), *_official(table, listing.layout)]
+    findings += [*_doubts(table, listing), *_signals(table), *_official(table, listing.layout)]
     return [{"kind": kind, "message": message} for kind, message in findings]
 
 
@@ -30,6 +31,23 @@ def _duplicates(table: pd.DataFrame, copies: int) -> Findings:
         )
         if conflicts := int((twins["label"].nunique() > 1).sum()):
             yield "conflicting-labels", f"{conflicts} recording(s) appear with more than one label."
+
+
+def _doubts(table: pd.DataFrame, listing: Listing) -> Findings:
+    if alike := table["audio_hash"].nunique() - len(set(twin_groups(table))):
+        yield (
+            "overlapping-audio",
+            f"{alike} utterance(s) overlap another or are the same file in another format. Each is counted, but they "
+            "are never on both sides of a split.",
+        )
+    for column in ("speaker", "label"):
+        if count := int((table[column] == "NA").sum()):
+            yield (
+                "missing-speaker-or-label",
+                f"{count} rows have the {column} NA, taken as a name. If it means unknown, empty those cells.",
+            )
+    for name in listing.unused_manifests:
+        yield "unused-manifest", f"The labels come from {listing.layout}'s file names. To use {name}, add that file."
 
 
 def _speakers(table: pd.DataFrame, listing: Listing) -> Findings:

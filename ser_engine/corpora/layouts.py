@@ -70,9 +70,11 @@ def recognise(files: list[str]) -> str | None:
     """The known layout that most of the files follow."""
     for name, layout in LAYOUTS.items():
         matches = [match for file in files if (match := re.search(layout.pattern, file, re.IGNORECASE))]
-        # A lone folder above the emotions wraps the corpus; it is no speaker.
-        wrapped = name == "casia" and len({match["speaker"] for match in matches}) < 2
-        if 2 * len(matches) > len(files) and not wrapped:
+        if name == "casia":
+            # Its layout is a common one, so it must be followed closely, by up to four speakers.
+            if len(matches) > 0.95 * len(files) and 2 <= len({match["speaker"] for match in matches}) <= 4:
+                return name
+        elif 2 * len(matches) > len(files):
             return name
     return None
 

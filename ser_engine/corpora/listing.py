@@ -40,9 +40,10 @@ class Listing:
     entries: list[Entry] = field(default_factory=list)
     skipped: list[dict[str, str]] = field(default_factory=list)
     unused_columns: list[str] = field(default_factory=list)
+    unused_manifests: list[str] = field(default_factory=list)
 
     def skip(self, file: str, reason: str) -> None:
-        self.skipped.append({"file": file, "reason": reason})
+        self.skipped.append({"file": file.encode(errors="backslashreplace").decode(), "reason": reason})
 
 
 def audio_candidates(root: Path) -> list[str]:

@@ -16,7 +16,7 @@ from ser_engine.corpora.listing import Entry, Listing
 from ser_engine.corpora.locator import Locator
 from ser_engine.errors import CorpusError
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 # Header names in order of preference, without case, spaces or punctuation.
 _HEADERS = {
     "file": "file filepath path audiopath wavpath audiofile wavfile filename fileid wav audio recording clip datei",
@@ -26,14 +26,23 @@ _HEADERS = {
     "gender": "gender sex speakergender geschlecht",
     "text": "text sentence sentenceid transcript transcription normalizedtext rawtext statement",
     "fold": "fold split partition",
-    "start": "start starttime starts startsec startseconds begin onset",
-    "end": "end endtime ends endsec endseconds stop offset",
+    "start": "start begin onset tmin",
+    "end": "end stop tmax",
+    "duration": "duration dur",
 }
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030"]
 _HEADER_WITHIN = 50
-_SWALLOWED_ROW = re.compile(r"[\r\n].*\.(wav|flac|mp3|ogg|opus|m4a|webm|aiff?|sph)\b", re.IGNORECASE)
+_SEPARATORS = ",;\t|"
+_TIME_SUFFIX = re.compile(
+    r"^(?:seg|segment)?(start|begin|onset|end|stop|offset|duration|dur)(?:time)?(?:s|secs?|seconds)?$"
+)
+_TIME_LIKE = re.compile(r"(?<![a-z])(start|begin|onset|end|stop|offset)(time|ms|frame|sample)?(?![a-z])", re.IGNORECASE)
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
 Rows = Iterator[tuple[int, list[str]]]
+
+
+class _NoTableError(CorpusError):
+    """The file is no manifest at all, as opposed to a faulty one."""
 
 
 def read_manifest(path: Path, locator: Locator) -> Listing:
@@ -41,12 +50,18 @@ def read_manifest(path: Path, locator: Locator) -> Listing:
     return _listing(path, header, _columns(header), _within_limit(path, rows), locator)
 
 
-def has_header(path: Path) -> bool:
-    try:
-        _open_table(path)
-    except CorpusError:
-        return False
-    return True
+def manifests_in(folder: Path) -> list[Path]:
+    """The files at the top of a folder that aren't plainly something else."""
+
+    def is_manifest(path: Path) -> bool:
+        try:
+            _open_table(path)
+        except CorpusError as error:
+            return not isinstance(error, _NoTableError)
+        return True
+
+    tables = (file for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES and file.name[0] not in ".~")
+    return sorted(filter(is_manifest, tables))
 
 
 def _open_table(path: Path) -> tuple[list[str], Rows]:
@@ -54,13 +69,21 @@ def _open_table(path: Path) -> tuple[list[str], Rows]:
     if path.stat().st_size > limits.MAX_MANIFEST_BYTES:
         raise CorpusError(f"{path.name} is over the limit of {limits.MAX_MANIFEST_BYTES // 2**20} MB for a manifest.")
     first_row: list[str] = []
-    for rows in _sheets(path) if zipfile.is_zipfile(path) else _splittings(path):
+    is_workbook, tables = zipfile.is_zipfile(path), []
+    for rows in _sheets(path) if is_workbook else _splittings(path):
         for _, cells in islice(rows, _HEADER_WITHIN):
             first_row = first_row or [cell for cell in cells if cell.strip()]
             if {"file", "label"} <= _columns(cells).keys():
-                return cells, rows
+                tables.append((cells, rows))
+                break
+        if tables and not is_workbook:
+            break
+    if len(tables) > 1:
+        raise CorpusError(f"{path.name} has {len(tables)} sheets that list recordings. Put the rows to use on one.")
+    if tables:
+        return tables[0]
     found = f"It starts with: {', '.join(first_row)[:120]}" if first_row else "It is empty"
-    raise CorpusError(f"{path.name} has no header row with the columns 'file' and 'label'. {found}.")
+    raise _NoTableError(f"{path.name} has no header row with the columns 'file' and 'label'. {found}.")
 
 
 def _splittings(path: Path) -> Iterator[Rows]:
@@ -70,8 +93,8 @@ def _splittings(path: Path) -> Iterator[Rows]:
     readings = from_path(path, cp_isolation=_ENCODINGS, threshold=0.8)
     text = min(readings, key=_unlikeliness, default=None)
     if text is None:
-        raise CorpusError(f"{path.name} is not text or xlsx. Save it as CSV UTF-8.")
-    for separator in ",;\t|":
+        raise _NoTableError(f"{path.name} is not text or xlsx. Save it as CSV UTF-8.")
+    for separator in _SEPARATORS:
         yield _csv_rows(path, str(text), separator)
 
 
@@ -97,14 +120,16 @@ def _sheets(path: Path) -> Iterator[Rows]:
                 raise CorpusError(f"{path.name} unpacks to more than the limit for a manifest.")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     except (KeyError, OSError, SyntaxError, zipfile.BadZipFile):
-        raise CorpusError(f"{path.name} is not an xlsx workbook. Save it as xlsx or CSV.") from None
+        raise _NoTableError(f"{path.name} is not an xlsx workbook. Save it as xlsx or CSV.") from None
     for sheet in book.worksheets:
         sheet.reset_dimensions()
         yield enumerate((["" if cell is None else str(cell) for cell in row] for row in sheet.values), 1)
 
 
 def _columns(cells: list[str]) -> dict[str, int]:
-    names = [re.sub(r"[\W_]", "", folded(cell)) for cell in cells]
+    names = [_TIME_SUFFIX.sub(r"\1", re.sub(r"[\W_]", "", folded(cell))) for cell in cells]
+    # Beside an onset, an offset is where a segment ends. Alone, it is where the segment starts.
+    names = [("end" if "onset" in names else "start") if name == "offset" else name for name in names]
     found = {column: [name for name in spellings.split() if name in names] for column, spellings in _HEADERS.items()}
     return {column: names.index(present[0]) for column, present in found.items() if present}
 
@@ -116,6 +141,21 @@ def _within_limit(path: Path, rows: Rows) -> list[tuple[int, list[str]]]:
     return filled
 
 
+def _swallows_rows(cell: str, columns: int) -> bool:
+    return bool(re.search("[\r\n]", cell)) and max(map(cell.count, _SEPARATORS)) >= columns - 1
+
+
+def _times(row: dict[str, str], where: str) -> tuple[float | None, float | None]:
+    """Takes the times out of the row. A duration with no start is only a remark about the whole file."""
+    typed = {column: row.pop(column, "") for column in ("start", "end", "duration")}
+    start, end = (_seconds(typed[column], f"{where}: {column}") for column in ("start", "end"))
+    if start is not None and end is None and typed["duration"]:
+        end = start + (_seconds(typed["duration"], f"{where}: duration") or 0)
+    if end is not None and end <= (start or 0):
+        raise CorpusError(f"{where}: the end ({end:g}) is not after the start ({start or 0:g}).")
+    return start, end
+
+
 def _listing(
     path: Path, header: list[str], columns: dict[str, int], rows: Iterable[tuple[int, list[str]]], locator: Locator
 ) -> Listing:
@@ -125,6 +165,9 @@ def _listing(
             raise CorpusError(f"{path.name} has two '{column}' columns. Keep one.")
     listing = Listing("manifest")
     listing.unused_columns = [tidy(cell) for at, cell in enumerate(header) if tidy(cell) and at not in columns.values()]
+    if not {"start", "end"} <= columns.keys() and not {"start", "duration"} <= columns.keys():
+        for name in filter(_TIME_LIKE.search, listing.unused_columns):
+            raise CorpusError(f"{path.name} has a column '{name}'. For segments, name them start and end, in seconds.")
     for number, cells in rows:
         repeated_header = cells[: len(header)] == header
         if repeated_header or _is_comment(cells):
@@ -133,11 +176,9 @@ def _listing(
         if any(cell.strip() for cell in cells[len(header) :]):
             raise CorpusError(f"{where} has more cells than the header. Quote values that hold the separator.")
         row = {column: cells[at].strip() if at < len(cells) else "" for column, at in columns.items()}
-        if any(_SWALLOWED_ROW.search(cell) for cell in cells):
+        if any(_swallows_rows(cell, len(header)) for cell in cells):
             raise CorpusError(f"{where}: a quotation mark is left open, so the rows after it run together.")
-        start, end = (_seconds(row.pop(column, ""), f"{where}: {column}") for column in ("start", "end"))
-        if end is not None and end <= (start or 0):
-            raise CorpusError(f"{where}: the end ({end:g}) is not after the start ({start or 0:g}).")
+        start, end = _times(row, where)
         file = row.pop("file").replace("\\", "/")
         if _SPREADSHEET_ERRORS.intersection(row.values()):
             listing.skip(file, f"row {number}: it holds a spreadsheet error value")

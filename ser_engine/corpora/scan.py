@@ -1,5 +1,6 @@
 """Reads a listing's audio once, to check it and to name it by content."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,14 @@ import pandas as pd
 from ser_engine import audio, limits
 from ser_engine.corpora.audit import audit
 from ser_engine.corpora.corpus import COLUMNS, MEASURED, Corpus, times
-from ser_engine.corpora.labels import known_emotion, known_gender, tidy, unified
+from ser_engine.corpora.labels import folded, known_emotion, known_gender, tidy, unified
 from ser_engine.corpora.listing import Entry, Listing
 from ser_engine.corpora.sources import Source
 from ser_engine.errors import AudioError, CorpusError
 from ser_engine.files import digest
 from ser_engine.parallel import Runner
+
+_NO_VALUE = ("n/a", "nan", "null", "<na>", "?", "-")
 
 
 def scan(name: str, source: Source, runner: Runner, earlier: Corpus | None = None) -> Corpus:
@@ -69,11 +72,16 @@ def _skip(listing: Listing, entry: Entry, reason: str) -> None:
 
 def _labelled(listing: Listing) -> list[Entry]:
     """An utterance with no speaker could be anyone's, so it can't join a corpus that is split by speaker."""
+    for entry in listing.entries:
+        entry.label = "" if folded(entry.label) in _NO_VALUE else entry.label
+        entry.speaker = "" if folded(entry.speaker) in (*_NO_VALUE, "unknown", "none") else entry.speaker
     required = ["label", *(["speaker"] if any(tidy(entry.speaker) for entry in listing.entries) else [])]
     kept = []
     for entry in listing.entries:
         if missing := [column for column in required if not tidy(getattr(entry, column))]:
             _skip(listing, entry, f"it has no {missing[0]}")
+        elif re.search("[\ud800-\udfff]", str(entry.path)):
+            _skip(listing, entry, "its name is not valid UTF-8: rename it")
         else:
             kept.append(entry)
     if (classes := len(set(unified(entry.label for entry in kept)))) > limits.MAX_CLASSES:

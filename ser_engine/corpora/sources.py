@@ -45,16 +45,16 @@ class Source:
         if self.pattern:
             return layouts.by_pattern(root, files, self.pattern)
         layout = self.layout or layouts.recognise(files)
-        if layout in layouts.LAYOUTS:
-            return layouts.by_layout(root, files, layout)
         top = _unwrapped(root)
+        if layout in layouts.LAYOUTS:
+            listing = layouts.by_layout(root, files, layout)
+            if not self.layout and not (top / "db.yaml").exists():
+                listing.unused_manifests = [table.name for table in manifest.manifests_in(top)]
+            return listing
         if layout == "audformat" or (layout is None and (top / "db.yaml").exists()):
             return read_audformat(top, self._locator(top))
         if layout != "folders":
-            tables = sorted(file for file in top.iterdir() if file.suffix.lower() in manifest.SUFFIXES)
-            manifests = [
-                table for table in tables if not table.name.startswith((".", "~")) and manifest.has_header(table)
-            ]
+            manifests = manifest.manifests_in(top)
             if len(manifests) == 1:
                 return manifest.read_manifest(manifests[0], self._locator(top))
             if manifests or layout == "manifest" or not files:

@@ -36,7 +36,7 @@ class Dataset:
     degraded: Array | None = None
 
     def __post_init__(self) -> None:
-        self.table = self.table[["label", "speaker", "gender", "corpus", "audio_hash"]]
+        self.table = self.table[["label", "speaker", "gender", "corpus", "twin"]]
         self.y, self.speaker, self.corpus = (self.table[name].to_numpy(str) for name in ("label", "speaker", "corpus"))
         self.classes = np.unique(self.y)
 

@@ -1,7 +1,7 @@
 """The half of a run that no recipe changes: its utterances, classes and splits."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ser_engine.corpora.corpus import Corpus
-from ser_engine.corpora.labels import folded
+from ser_engine.corpora.labels import folded, unified
+from ser_engine.corpora.layouts import LAYOUTS
+from ser_engine.corpora.twins import twin_groups
 from ser_engine.errors import SpecError, unknown
 from ser_engine.experiment.protocols import Split, make_splits
 from ser_engine.experiment.spec import CROSS_PROTOCOLS, RunSpec
@@ -44,19 +46,32 @@ def design_key(spec: RunSpec) -> str:
     return spec.model_dump_json(exclude={"recipe", "condition"})
 
 
+def _named_parts(spec: RunSpec, corpora: Mapping[str, Corpus]) -> Iterator[pd.DataFrame]:
+    """Each corpus's table, with names that are unique across them.
+
+    One speaker name in two corpora is one person, as in two sessions or a train and a test list, unless the corpora
+    are different public ones or the spec says that speakers are separate.
+    """
+    tested = spec.corpus.split("+")
+    people: dict[tuple[str, str], str] = {}
+    for name in spec.corpora:
+        corpus, prefix = corpora[name], f"{name}/" if len(tested) > 1 or name not in tested else ""
+        circle = name if spec.speakers == "separate" else corpus.layout if corpus.layout in LAYOUTS else ""
+        part = corpus.utterances
+        names = {s: s and people.setdefault((circle, folded(s)), prefix + s) for s in part["speaker"].unique()}
+        yield part.assign(
+            corpus=name, tested=name in tested, utterance=prefix + part["utterance"], speaker=part["speaker"].map(names)
+        )
+
+
 def utterances_of(spec: RunSpec, corpora: Mapping[str, Corpus]) -> pd.DataFrame:
     """The spec's corpora in one table, relabelled and filtered."""
     tested = spec.corpus.split("+")
     if both := set(tested) & set(spec.train_on):
         raise SpecError(f"{both.pop()} is the corpus under test, so it can't be in train_on too.")
-    parts = []
-    for name in spec.corpora:
-        part = corpora[name].utterances.assign(corpus=name, tested=name in tested)
-        if len(tested) > 1 or name not in tested:
-            part["utterance"] = f"{name}/" + part["utterance"]
-            part["speaker"] = (f"{name}/" + part["speaker"]).where(part["speaker"] != "", "")
-        parts.append(part)
-    table = pd.concat(parts, ignore_index=True)
+    table = pd.concat(_named_parts(spec, corpora), ignore_index=True)
+    if len(spec.corpora) > 1:
+        table["label"] = unified(table["label"])
 
     def present(label: str) -> str:
         labels = {folded(known): known for known in sorted(set(table["label"]))}
@@ -65,7 +80,9 @@ def utterances_of(spec: RunSpec, corpora: Mapping[str, Corpus]) -> pd.DataFrame:
         return str(labels[folded(label)])
 
     spellings = {folded(label): label for label in set(table["label"])}
-    renamed = {present(old): spellings.get(folded(new), new) for old, new in spec.relabel.items()}
+    # A cross-corpus grid has checked its relabelling against all its corpora, of which a pair may lack a label.
+    used = [old for old in spec.relabel if folded(old) in spellings or spec.protocol.method not in CROSS_PROTOCOLS]
+    renamed = {present(old): spellings.get(folded(spec.relabel[old]), spec.relabel[old]) for old in used}
     table["label"] = [renamed.get(label, label) for label in table["label"]]
     kept = {present(label) for label in spec.labels} or set(table["label"])
     kept -= {present(label) for label in spec.drop}
@@ -76,7 +93,7 @@ def utterances_of(spec: RunSpec, corpora: Mapping[str, Corpus]) -> pd.DataFrame:
     if (classes := table["label"][table["tested"]].nunique()) < 2:
         among = "" if spec.gender == "all" else f" among speakers known to be {spec.gender}"
         raise SpecError(f"A run needs at least two classes, and {spec.corpus} has {classes}{among}.")
-    return table.reset_index(drop=True)
+    return table.reset_index(drop=True).assign(twin=twin_groups(table))
 
 
 def make_design(spec: RunSpec, corpora: Mapping[str, Corpus]) -> Design:
@@ -87,6 +104,12 @@ def make_design(spec: RunSpec, corpora: Mapping[str, Corpus]) -> Design:
         if corpora[name].skipped
     ]
     notes += [f["message"] for n in spec.corpus.split("+") for f in corpora[n].findings if f["kind"].endswith("-label")]
+    shared = table[table["speaker"] != ""].groupby("speaker")["corpus"].nunique() > 1
+    if shared.any():
+        notes.append(
+            f"{shared.sum()} speaker name(s), such as {shared.idxmax()}, are in more than one corpus and count as one "
+            "person each. If they are different people, set speakers=separate."
+        )
     if not all(table["speaker"]):
         notes.append("Speakers are unknown, so the same voices may be in training and test: speaker-dependent.")
     if spec.protocol.method in CROSS_PROTOCOLS and not spec.train_on:
@@ -107,4 +130,5 @@ def make_design(spec: RunSpec, corpora: Mapping[str, Corpus]) -> Design:
         for label in classes[np.setdiff1d(labels, tested)]:
             notes.append(f"A repeat tests no {label}; its UAR is over the other classes.")
     hashes = {name: corpora[name].content_hash for name in spec.corpora}
+    hashes["+twins"] = hashlib.sha256(table["twin"].to_numpy(np.int64).tobytes()).hexdigest()
     return Design(table, list(classes), splits, list(dict.fromkeys(notes)), hashes)

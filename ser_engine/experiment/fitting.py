@@ -10,14 +10,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ser_engine.arrays import Array
 from ser_engine.experiment import calibration
 from ser_engine.experiment.dataset import Dataset
 from ser_engine.experiment.pipeline import Front, Pipelines, Steps, apply_stages
 from ser_engine.experiment.predictor import Predictor, class_scores, decide, over_all_classes
-from ser_engine.experiment.protocols import folds_of, without_twins
+from ser_engine.experiment.protocols import apart_from, folds_of
 from ser_engine.experiment.registry import SEARCH
 from ser_engine.experiment.spec import Recipe, Step, step
 
@@ -115,9 +114,8 @@ def _subsample(data: Dataset, rows: Array, fraction: float, seed: int) -> Array:
 
 def _inner_splits(data: Dataset, rows: Array, unit: str, count: int, seed: int) -> Iterator[tuple[Array, Array]]:
     table = data.table.iloc[rows]
-    audio = pd.factorize(data.table["audio_hash"])[0]
     for mask in folds_of(table, unit, count, np.random.default_rng(seed)):
-        train = without_twins(rows[~mask], rows[mask], audio)
+        train = apart_from(rows[~mask], rows[mask], data.table["twin"].to_numpy())
         held_out = rows[mask & np.isin(data.y[rows], data.y[train])]
         if len(np.unique(data.y[train])) > 1 and len(held_out):
             yield train, held_out
@@ -136,7 +134,7 @@ def fit_recipes(data: Dataset, rows: Array, recipes: Sequence[Recipe], unit: str
     rows = _subsample(data, rows, recipes[0].train_fraction, seed)
     notes = []
     if unit == "speaker" and len(set(data.speaker[rows])) < 2:
-        unit = "audio_hash"
+        unit = "twin"
         notes.append("With one training speaker, inner folds split utterances, so confidence will be too high.")
     members = [_members(recipe, data.names) for recipe in recipes]
     validated = [np.empty(0, dtype=int)]

@@ -38,7 +38,7 @@ def one_thread() -> Any:
 def run_folds(specs: Sequence[RunSpec], design: Design, data: Dataset, runner: Runner) -> list[Outcome]:
     """Evaluate specs that differ only in recipes with one `sharing_key`."""
     across_corpora = specs[0].protocol.method in CROSS_PROTOCOLS and len(specs[0].train_on) > 1
-    unit = "corpus" if across_corpora else "speaker" if design.speaker_independent else "audio_hash"
+    unit = "corpus" if across_corpora else "speaker" if design.speaker_independent else "twin"
     shared = data, [spec.recipe for spec in specs], unit, specs[0].seed
     with one_thread(), warnings.catch_warnings():
         # Tiny classes and constant features are told to the user as notes.

@@ -131,6 +131,6 @@ def method_name(spec: RunSpec) -> str:
 
 def setting_name(spec: RunSpec, speaker_independent: bool) -> str:
     """All that must be equal before two scores may be ranked against each other."""
-    keys = ("protocol.", "condition", "labels", "drop", "relabel", "gender")
+    keys = ("protocol.", "condition", "labels", "drop", "relabel", "gender", "speakers")
     changes = {key.removeprefix("protocol."): value for key, value in spec.changes().items() if key.startswith(keys)}
     return _listed(spec.protocol.method, changes) + ("" if speaker_independent else " · speaker-dependent")

@@ -34,21 +34,27 @@ def make_splits(table: pd.DataFrame, protocol: Step, seed: int, notes: list[str]
     trainable = np.ones(len(table), dtype=bool)
     if protocol.method == "predefined" and _is_partition(tested):
         trainable = (~table["tested"] | table["fold"].str.lower().str.startswith("train")).to_numpy()
-        notes.append("The fold column names a train and a test part. Utterances in any other part are not used.")
-    audio = pd.factorize(table["audio_hash"])[0]
+        part = ", ".join(sorted(set(tested["fold"][_test_part(tested)])))
+        notes.append(f"Trained on the train part and tested on {part}. Any other part is not used.")
+    twins, speakers = table["twin"].to_numpy(), pd.factorize(table["speaker"])[0]
     splits = []
     for repeat, masks in enumerate(_repeats(tested, protocol, np.random.default_rng(seed), notes)):
         for fold, mask in enumerate(masks):
             test = tested.index.to_numpy()[mask]
-            train = without_twins(np.flatnonzero(trainable), test, audio)
-            if len(train) < len(np.setdiff1d(np.flatnonzero(trainable), test)):
+            others = np.setdiff1d(np.flatnonzero(trainable), test)
+            if protocol.method in BY_SPEAKER:
+                # A corpus that is only trained on may hold the test speakers too.
+                others = apart_from(others, test, speakers)
+            train = apart_from(others, test, twins)
+            if len(train) < len(others):
                 notes.append("Training utterances with the same audio as a test utterance were left out of that fold.")
             splits.append(Split(repeat + 1, fold + 1, train, test))
     return splits
 
 
-def without_twins(train: Array, test: Array, audio: Array) -> Array:
-    return np.asarray(train[~np.isin(audio[train], audio[test])])
+def apart_from(train: Array, test: Array, groups: Array) -> Array:
+    """The training rows that are in no test row's group."""
+    return np.asarray(train[~np.isin(groups[train], groups[test])])
 
 
 def _repeats(
@@ -69,7 +75,7 @@ def _repeats(
             if name == "holdout":
                 yield [_holdout(table, params["test_size"], random)]
             else:
-                yield folds_of(table, "speaker" if name == "speaker-kfold" else "audio_hash", params["folds"], random)
+                yield folds_of(table, "speaker" if name == "speaker-kfold" else "twin", params["folds"], random)
 
 
 def _shuffled_places(table: pd.DataFrame, unit: str, random: np.random.Generator) -> Array:
@@ -92,7 +98,7 @@ def folds_of(table: pd.DataFrame, unit: str, count: int, random: np.random.Gener
 
 
 def _holdout(table: pd.DataFrame, share: float, random: np.random.Generator) -> Array:
-    places = _shuffled_places(table, "audio_hash", random)
+    places = _shuffled_places(table, "twin", random)
     total = places.max() + 1
     size = math.ceil(round(share * total, 6))
     return np.isin(places, ((np.arange(size) + random.uniform()) * total / size).astype(int))
@@ -121,8 +127,14 @@ def _speaker_holdouts(
 
 
 def _is_partition(table: pd.DataFrame) -> bool:
-    names = {name.lower() for name in set(table["fold"])}
-    return all(any(name.startswith(part) for name in names) for part in ("train", "test"))
+    return bool(table["fold"].str.lower().str.startswith("train").any())
+
+
+def _test_part(table: pd.DataFrame) -> Array:
+    for names in (("test",), ("eval",), ("dev", "val")):
+        if (part := table["fold"].str.lower().str.startswith(names)).any():
+            return np.asarray(part)
+    raise SpecError("The fold column has a train part, but none named test, eval, dev or val.")
 
 
 def _predefined(table: pd.DataFrame) -> list[Array]:
@@ -131,5 +143,5 @@ def _predefined(table: pd.DataFrame) -> list[Array]:
     if not all(table["fold"]):
         raise SpecError(f"{table['utterance'][table['fold'] == ''].iloc[0]} has no fold, which predefined needs.")
     if _is_partition(table):
-        return [table["fold"].str.lower().str.startswith("test").to_numpy()]
+        return [_test_part(table)]
     return [(table["fold"] == fold).to_numpy() for fold in sorted(set(table["fold"]), key=lambda f: (len(f), f))]

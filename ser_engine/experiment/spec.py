@@ -15,7 +15,7 @@ SLOTS = ("features", "augment", "normalize", "balance", "select", "project", "cl
 LIST_KEYS = ("labels", "drop", "train_on")
 CROSS_PROTOCOLS = ("cross-corpus", "leave-one-corpus-out")
 _STEPS = (*SLOTS, "protocol", "condition")
-_KEYS = (*_STEPS, *LIST_KEYS, "train_fraction", "relabel", "gender", "seed")
+_KEYS = (*_STEPS, *LIST_KEYS, "train_fraction", "relabel", "gender", "speakers", "seed")
 
 
 class Step(BaseModel):
@@ -90,6 +90,7 @@ class RunSpec(_Frozen):
     labels: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     gender: Literal["all", "female", "male"] = "all"
+    speakers: Literal["by-name", "separate"] = "by-name"
     condition: Step = _step_field()
 
     @field_validator(*LIST_KEYS, mode="before")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ser_engine import limits
+from ser_engine.corpora.labels import folded
 from ser_engine.errors import SpecError, unknown
 from ser_engine.experiment.spec import CROSS_PROTOCOLS, LIST_KEYS, RunSpec, make_spec
 
@@ -58,8 +59,15 @@ class Grid:
         others = sorted(named - set(spec.corpus.split("+")))
         if not others and not spec.train_on:
             raise SpecError(f"{spec.protocol.method} needs at least two corpora, such as --corpus A,B.")
-        label_sets = [{spec.relabel.get(label, label) for label in describe(n)[0]} for n in {*named, *spec.train_on}]
-        labels = spec.labels or sorted(set.intersection(*label_sets) - set(spec.drop))
+        label_sets = [describe(name)[0] for name in sorted({*named, *spec.train_on})]
+        spellings = {folded(label): label for own in label_sets for label in own}
+        for label in (*spec.relabel, *spec.drop):
+            if folded(label) not in spellings:
+                raise SpecError(unknown("label", label, sorted(spellings.values())))
+        renamed = {folded(old): folded(new) for old, new in spec.relabel.items()}
+        spellings = {folded(new): new for new in spec.relabel.values()} | spellings
+        shared = set.intersection(*({renamed.get(key, key) for key in map(folded, own)} for own in label_sets))
+        labels = spec.labels or [spellings[key] for key in shared - set(map(folded, spec.drop))]
         if len(labels) < 2:
             raise SpecError("These corpora share fewer than two labels. Match them up with relabel.OLD=NEW.")
         pairs = spec.protocol.method == "cross-corpus"

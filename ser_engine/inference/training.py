@@ -52,7 +52,7 @@ def train(home: Home, spec: RunSpec, corpora: Mapping[str, Corpus], runner: Runn
         score = {key: record[key] for key in _SCORES}
     runner.progress("Fitting on all the data", 0, 1)
     with one_thread():
-        unit = "speaker" if by_speaker else "audio_hash"
+        unit = "speaker" if by_speaker else "twin"
         (predictor,) = fit_recipes(data, np.arange(len(table)), [spec.recipe], unit, spec.seed)
     card = {
         "method": method_name(spec),
