@@ -133,6 +133,9 @@ class Workspace:
         return Planner(self.library).plan(grids)
 
     def execute(self, plans: Sequence[Plan]) -> list[Run]:
+        known = self.home.runs.get([plan.id for plan in plans])
+        if sum(run["status"] == "done" for run in known) == len(plans):
+            return known
         from ser_engine.jobs.execution import run_now
 
         return run_now(self.home, plans, self.runner)

@@ -1,5 +1,7 @@
 """The `ser` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -16,6 +18,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows can't encode every label or mark.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make a million lasting objects. Scanning them for cycles, again and again and at exit, costs 0.5 s.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="ser")
     except (SerError, OSError, MemoryError) as error:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ser_engine.parallel import Progress
 from ser_engine.workspace import Workspace
 
 INTERRUPTED = 130
@@ -68,25 +69,37 @@ def print_frame(title: str, frame: Any) -> None:
 @contextmanager
 def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workspace]:
     """The workspace, with its progress as a bar on a terminal and as one line a stage in a log."""
-    from rich import progress as bars
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn()
-    bar = bars.Progress(*columns, bars.TimeRemainingColumn(), console=console, transient=True)
-    task, current = bar.add_task("", visible=False), [""]
-
-    def report(stage: str, done: int, total: int) -> None:
-        if stage != current[0]:
-            current[0] = stage
-            bar.reset(task, total=total, description=stage, visible=True)
-            if not console.is_terminal:
-                typer.echo(stage, err=True)
-        bar.update(task, completed=done, total=total)
-
     try:
-        with bar if console.is_terminal else nullcontext():
+        with _bar() if sys.stderr.isatty() else nullcontext(_lines()) as report:
             yield Workspace(jobs=jobs, scheduler=scheduler, progress=report)
     except KeyboardInterrupt:
         warn("Stopped. Finished runs and features are kept; the same command resumes.")
         raise typer.Exit(INTERRUPTED) from None
+
+
+def _lines() -> Progress:
+    current = ""
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal current
+        if stage != current:
+            typer.echo(current := stage, err=True)
+
+    return report
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn()
+    with bars.Progress(*columns, bars.TimeRemainingColumn(), console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", visible=False)
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage != bar.tasks[0].description:
+                bar.reset(task, description=stage, visible=True)
+            bar.update(task, completed=done, total=total)
+
+        yield report

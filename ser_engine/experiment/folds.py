@@ -1,15 +1,17 @@
 """The one fold loop."""
 
 import json
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ser_engine.arrays import Array
 from ser_engine.experiment.dataset import Dataset
@@ -32,7 +34,13 @@ class Outcome:
 
 def one_thread() -> Any:
     """Folds are the unit of parallel work. Single-threaded BLAS also keeps sums the same for any number of jobs."""
-    return threadpool_limits(1)
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Finding the pools takes 5 ms, so it is done again only when an import may have brought a new one."""
+    return ThreadpoolController()
 
 
 def run_folds(specs: Sequence[RunSpec], design: Design, data: Dataset, runner: Runner) -> list[Outcome]:

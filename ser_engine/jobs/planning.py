@@ -41,10 +41,7 @@ class Planner:
 
 def enqueue(home: Home, plans: Sequence[Plan], owner: str | None) -> list[str]:
     """Queue the plans that aren't done or under way, and return their ids."""
-    known = home.runs.get([plan.id for plan in plans])
-    if sum(run["status"] == "done" for run in known) == len(plans):
-        return []
-    liveness.recover(home, known)
+    liveness.recover(home, home.runs.overview(active_only=True))
     for plan in plans:
         liveness.cancel_flag(home, plan.id).unlink(missing_ok=True)
     return home.runs.enqueue([plan.record() for plan in plans], owner)
