@@ -91,6 +91,7 @@ def flatten(X: Array, method: str, perplexity: float, seed: int, jobs: int) -> A
         perplexity=min(perplexity, (len(X) - 1) / 3),
         early_exaggeration_iter=100,
         n_iter=300,
+        theta=0.8,
         n_jobs=jobs,
         random_state=seed,
     )
