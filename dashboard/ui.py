@@ -11,6 +11,7 @@ import streamlit as st
 from ser_engine import SerError, Workspace, audio
 from ser_engine.analysis.tables import to_csv, to_latex
 from ser_engine.errors import explain
+from ser_engine.files import digest
 
 _SHORT_TABLE = 30
 _MOST_CLIPS = 6
@@ -137,17 +138,22 @@ def chart(figure: Any, name: str, **options: Any) -> Any:
     return st.plotly_chart(figure, key=name, config=config, alt=name, **options)
 
 
-def clips(rows: pd.DataFrame, describe: Callable[[Any], str], columns: int = 1) -> None:
-    """Players for the first few utterances."""
+def clips(rows: pd.DataFrame, describe: Callable[[Any], str], columns: int = 1, key: str = "") -> None:
+    """Players for the utterances, a few at a time."""
+    first = 0
+    if len(rows) > _MOST_CLIPS:
+        pages = {
+            f"{n + 1} to {min(n + _MOST_CLIPS, len(rows))} of {len(rows)}": n for n in range(0, len(rows), _MOST_CLIPS)
+        }
+        name = f"clips {key} {digest(list(rows['audio_hash']))}"
+        first = pages[st.selectbox("Clips", pages, key=name, label_visibility="collapsed", width=180)]
     library, places, heard = workspace().library, st.columns(columns), 0
-    for position, row in enumerate(rows.head(_MOST_CLIPS).itertuples()):
+    for position, row in enumerate(rows.iloc[first : first + _MOST_CLIPS].itertuples()):
         with places[position % columns].container(gap="xxsmall"):
             st.caption(plain(f"{row.utterance} · {describe(row)}"))
             if (signal := library.signal(row.audio_hash)) is not None:
                 st.audio(audio.wav_bytes(signal))
                 heard += 1
-    if len(rows) > _MOST_CLIPS:
-        st.caption(f"The first {_MOST_CLIPS} of {len(rows)}.")
     if len(rows) and not heard:
         st.page_link("app_pages/corpora.py", label="To listen, add this corpus's audio", icon=":material/volume_off:")
 

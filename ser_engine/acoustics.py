@@ -48,6 +48,16 @@ def pitch(signal: Array) -> Array:
     return np.where(np.convolve(starts, np.ones(3)) > 0, RATE / period, np.nan)
 
 
+def contour(signal: Array) -> Array:
+    """Pitch for drawing: without the stray frames, over an octave from their surroundings, that follow a formant."""
+    hertz = pitch(signal)
+    voiced = np.flatnonzero(np.isfinite(hertz))
+    if len(voiced):
+        around = np.median(sliding_window_view(np.pad(hertz[voiced], 25, mode="reflect"), 51), axis=1)
+        hertz[voiced[np.abs(np.log2(hertz[voiced] / around)) > 0.9]] = np.nan
+    return hertz
+
+
 def formants(signal: Array) -> Array:
     """F1 to F4 in Hz every 10 ms, NaN where unvoiced: the sharp roots of a linear predictor."""
     from scipy.linalg import solve_toeplitz
@@ -75,21 +85,27 @@ def voiced_only(signal: Array) -> Array:
     return kept if len(kept) >= limits.MIN_SECONDS * RATE else signal
 
 
-def trimmed(signal: Array) -> Array:
-    """The signal from 100 ms before its first sound to 100 ms after its last."""
+def trimmed(signal: Array, margin: int = 10) -> Array:
+    """The signal from its first sound to its last, with `margin` frames either side."""
     sounding = np.flatnonzero(level(signal) > -35)
-    return signal[max(0, sounding[0] - 10) * HOP : (sounding[-1] + 11) * HOP]
+    return signal[max(0, sounding[0] - margin) * HOP : (sounding[-1] + 1 + margin) * HOP]
+
+
+def quietest(signal: Array, first: int, last: int) -> int:
+    """The middle of the quietest 150 ms between two samples: the likeliest pause."""
+    blocks = signal[first : last - (last - first) % HOP].reshape(-1, HOP)
+    return first + HOP * (7 + int(np.convolve(blocks.var(axis=1), np.ones(15), mode="valid").argmin()))
 
 
 def why_not_speech(signal: Array) -> str | None:
     """Speech is voiced in places, swells and fades by the syllable, and glides in pitch where music holds notes."""
-    contour = 12 * np.log2(pitch(signal))
-    if np.isfinite(contour).sum() < 6:
+    semitones = 12 * np.log2(pitch(signal))
+    if np.isfinite(semitones).sum() < 6:
         return "no voice was found"
     loud, quiet = np.percentile(level(signal), [95, 5])
     if loud - quiet < 6:
         return "the sound is steady, like noise or a tone"
-    steps = np.abs(contour[2:] - contour[:-2])
+    steps = np.abs(semitones[2:] - semitones[:-2])
     steps = steps[steps < 3]
     if len(steps) and np.median(steps) < 0.05:
         return "the pitch holds still, like music or a tone"

@@ -9,3 +9,7 @@ def percent(value: float | None) -> str:
 
 def with_interval(value: float | None, low: float | None, high: float | None) -> str:
     return percent(value) and f"{percent(value)} [{percent(low)}, {percent(high)}]"
+
+
+def p_text(p: float) -> str:
+    return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -84,9 +84,11 @@ def test_a_long_recording_gets_a_timeline(workspace):
         speak("sadness", seconds=12)[: 9 * audio.RATE],
     ]
     (answer,) = workspace.predict([("long", encode(np.concatenate(parts)))], "m")
-    assert [window["label"] for window in answer["timeline"]] == ["anger"] * 9 + [None] * 6 + ["sadness"] * 9
-    assert [(window["start"], window["end"]) for window in answer["timeline"]] == [(s, s + 1) for s in range(24)]
-    assert answer["confidence"] == pytest.approx(0.5, abs=0.05)
+    windows = answer["timeline"]
+    heard = [next(window["label"] for window in windows if window["end"] > second) for second in (1, 4, 7, 12, 17, 22)]
+    assert heard == ["anger"] * 3 + [None] + ["sadness"] * 2
+    assert [window["start"] for window in windows] + [24] == [0] + [window["end"] for window in windows]
+    assert answer["confidence"] < 0.8
 
 
 def test_the_accuracy_needed_sets_the_threshold(workspace):

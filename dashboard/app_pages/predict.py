@@ -3,9 +3,10 @@ import streamlit as st
 from dashboard import ui
 from dashboard.sections import answers, models
 
+names = ui.workspace().shelf.names()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.title("What emotion is this?", anchor=False)
-    name = ui.linked_choice("Model", ui.workspace().shelf.names(), "model", width=240)
+    name = ui.linked_choice("Model", names, "model", width=240)
     needed = st.number_input(
         "Accuracy needed (%)",
         0,
@@ -36,6 +37,9 @@ with about, ui.explained():
         model = ui.workspace().shelf.ready(name)
     st.subheader("About this model", anchor=False)
     models.card(model.card)
+    if name == "default":
+        more = "It is in the list above" if "multi-corpus" in names else "It needs `make install EXTRAS=embeddings`"
+        ui.notes([f"The multi-corpus model does far better on a new voice. {more}, and downloads 1 GB once."])
 
     if files:
         # Kept for this tab only, so that choosing a file to look at doesn't predict them all again.

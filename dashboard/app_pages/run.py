@@ -4,9 +4,10 @@ from dashboard import ui
 from dashboard.sections import queue, run_list, run_views
 
 workspace = ui.workspace()
-listed = sorted(
-    workspace.runs(reference=True, archived=True, whole=False), key=lambda run: run["origin"] == "reference"
-)
+listed = workspace.runs(reference=True, archived=True, whole=False)
+shipped = [run for run in listed if run["origin"] == "reference"]
+shipped.sort(key=lambda run: (run["setting"] != "speaker-kfold", run["corpus"], run["method"] != "svm"))
+listed = [run for run in listed if run["origin"] != "reference"] + shipped
 if not listed:
     st.info("There are no runs yet.")
     st.page_link("app_pages/launch.py", label="Launch a run", icon=":material/rocket_launch:")
@@ -33,7 +34,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         run_list.manage([run])
 
 if run["status"] in ("queued", "running"):
-    queue.show(recent=False)
+    queue.show(recent=False, only=run["id"])
 elif run["status"] != "done":
     queue.ended(run)
 else:

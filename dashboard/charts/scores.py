@@ -1,35 +1,45 @@
 """Charts of scores. Scores come in as fractions and are drawn in percent."""
 
-from itertools import cycle
-
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from plotly.subplots import make_subplots
 
-from dashboard.charts.style import BLUE, GREY, ORANGE, SHADES, SYMBOLS, colours, error_bars, finish, ink, safe
+from dashboard.charts.style import BLUE, GREY, ORANGE, SHADES, colours, error_bars, finish, ink, safe
 
 
 def intervals(cells: pd.DataFrame, title: str) -> go.Figure:
-    """A dot and its interval for each method and corpus."""
-    figure, palette = go.Figure(), colours(sorted(cells["corpus"]))
-    for (corpus, rows), symbol in zip(cells.groupby("corpus"), cycle(SYMBOLS)):
+    """A panel for each corpus, with a dot and its interval for each method. Those clearly behind are grey."""
+    corpora, methods = sorted(set(cells["corpus"])), [safe(method) for method in cells["method"].unique()]
+    width = min(len(corpora), 3 if len(corpora) != 4 else 4)
+    depth = -(-len(corpora) // width)
+    panel = 80 + 26 * len(methods)
+    figure = make_subplots(
+        depth,
+        width,
+        shared_yaxes=True,
+        subplot_titles=list(map(safe, corpora)),
+        horizontal_spacing=0.05,
+        vertical_spacing=90 / (depth * panel + 60),
+    )
+    for (corpus, behind), rows in cells.groupby(["corpus", (cells["verdict"] == "worse") | cells["apart"]]):
+        row, column = divmod(corpora.index(corpus), width)
         figure.add_scatter(
             x=100 * rows["score"],
             y=rows["method"].map(safe),
             error_x=error_bars(rows["score"], rows["low"], rows["high"]),
-            name=safe(corpus),
             mode="markers",
-            orientation="h",
-            marker={"color": palette[corpus], "size": 9, "symbol": symbol},
-            hovertemplate="%{y}: %{x:.1f}",
+            marker={"color": GREY if behind else BLUE, "size": 9},
+            hovertemplate="%{y}: %{x:.1f}<extra></extra>",
+            row=row + 1,
+            col=column + 1,
         )
-    methods = [safe(method) for method in cells["method"].unique()]
-    figure.update_yaxes(type="category", categoryarray=methods[::-1], showgrid=False)
-    figure.update_xaxes(showgrid=True, range=[100 * cells["low"].min() - 3, 100 * cells["high"].max() + 3])
-    height = 110 + len(methods) * (16 + 9 * len(palette))
-    return finish(
-        figure, f"{title}, with 95% intervals", "", height, scattermode="group", scattergap=0.35, showlegend=True
+    figure.update_yaxes(type="category", categoryarray=methods[::-1], range=[-0.6, len(methods) - 0.4], showgrid=False)
+    figure.update_yaxes(showline=True, linecolor=GREY)
+    figure.update_xaxes(showgrid=True, showline=True, linecolor=GREY).update_xaxes(
+        title=f"{title}, 95% interval", row=depth
     )
+    return finish(figure, height=depth * panel + 60, showlegend=False)
 
 
 def heatmap(shares: pd.DataFrame, x: str, y: str, text: pd.DataFrame | None = None) -> go.Figure:
@@ -94,6 +104,8 @@ def lines(points: pd.DataFrame, x: str, y: str = "Accuracy (%)") -> go.Figure:
 
 
 def reject_curves(curves: pd.DataFrame, rejected: float | None = None) -> go.Figure:
+    # The last few percent rest on a handful of utterances.
+    curves = curves[curves["rejection_rate"] <= 0.95]
     points = curves.assign(x=100 * curves["rejection_rate"], y=curves["accuracy"])
     figure = lines(points, "Rejected, least confident first (%)", "Accuracy of the rest (%)")
     return figure if rejected is None else figure.add_vline(100 * rejected, line={"color": GREY, "dash": "dot"})

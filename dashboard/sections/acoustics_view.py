@@ -30,7 +30,9 @@ def show() -> None:
         )
     rows = rows[rows["text"] == text].drop_duplicates("label").head(_MOST_CLASSES)
     signals = {row.label: acoustics.trimmed(signal_of(row)) for row in rows.itertuples()}
-    clips = {label: (signal, acoustics.pitch(signal), acoustics.formants(signal)) for label, signal in signals.items()}
+    clips = {
+        label: (signal, acoustics.contour(signal), acoustics.formants(signal)) for label, signal in signals.items()
+    }
     ui.chart(sound.tracks(dict(clips), colours(signals)), "Waveform, pitch and formants")
     columns = st.columns(4)
     for position, (label, signal) in enumerate(signals.items()):

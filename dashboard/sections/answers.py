@@ -56,7 +56,7 @@ def _one(answer: dict[str, Any], content: bytes, number: int) -> None:
                 ui.chart(sound.timeline(answer["timeline"]), f"Timeline {number}")
             with suppress(AudioError):
                 signal = audio.Recording(content).read(_LONGEST_DRAWN)
-                clip = {answer["label"] or "": (signal, acoustics.pitch(signal))}
+                clip = {answer["label"] or "": (signal, acoustics.contour(signal))}
                 ui.chart(
                     sound.tracks(dict(clip), colours(answer["probabilities"]), titled=False),
                     f"Waveform and pitch {number}",

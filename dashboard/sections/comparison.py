@@ -45,7 +45,8 @@ def recall(comparison: Comparison) -> None:
     runs = _one_corpus(comparison)
     rows = ui.workspace().table("class_metrics", list(runs["run_id"])).merge(runs)
     grid = rows.pivot_table("recall", "method", "label").reindex(runs["method"].unique())
-    ui.chart(scores.heatmap(grid, "Recall (%) of each class", ""), "Recall per class")
+    figure = scores.heatmap(grid, "Recall (%) of each class", "").update_xaxes(side="top")
+    ui.chart(figure.update_layout(height=100 + 30 * len(grid)), "Recall per class")
     ui.downloads((100 * grid).round(1).reset_index(), "recall per class", f"Recall (%) under {comparison.setting}")
 
 

@@ -72,6 +72,7 @@ def show() -> None:
                 ui.clips(
                     points.loc[points.index.intersection(chosen)],
                     lambda row: f"{row.label}, speaker {row.speaker or 'unknown'}",
+                    key=side,
                 )
             else:
                 st.caption("Click a point to listen, or take the lasso at the top right for several.")

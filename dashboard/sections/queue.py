@@ -16,7 +16,7 @@ def _duration(seconds: float) -> str:
 
 def under_way(run: dict[str, Any]) -> None:
     with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.markdown(f"**{ui.plain(ui.run_title(run))}**", width="stretch")
             if st.button("Cancel", key=f"cancel {run['id']}", type="tertiary"):
                 ui.workspace().cancel([run["id"]])
@@ -26,12 +26,12 @@ def under_way(run: dict[str, Any]) -> None:
             text = f"{progress['stage']}: {progress['done']} of {progress['total']}{left}"
             st.progress(progress["done"] / max(progress["total"], 1), ui.prose(text))
         else:
-            st.caption("Starting" if run["status"] == "running" else "Queued")
+            st.caption(ui.plain(f"{'Starting' if run['status'] == 'running' else 'Queued'} · {run['setting']}"))
 
 
 def ended(run: dict[str, Any]) -> None:
     with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.markdown(f"**{ui.plain(ui.run_title(run))}**", width="stretch")
             if run["status"] == "done":
                 st.page_link(
@@ -49,18 +49,18 @@ def ended(run: dict[str, Any]) -> None:
 
 
 @st.fragment(run_every=1.5)
-def show(recent: bool = True) -> None:
+def show(recent: bool = True, only: str | None = None) -> None:
     """The whole page is drawn again whenever the queue empties, since its results have changed."""
     with ui.explained():
         workspace = ui.workspace()
-        active = workspace.queue()
+        active = [run for run in workspace.queue() if only in (None, run["id"])]
         was_busy, st.session_state["queue busy"] = st.session_state.get("queue busy"), bool(active)
         if was_busy and not active:
             st.rerun()
         latest = workspace.home.runs.latest(50)
         if len(active) > 1:
             _summary(active, [run["feature_seconds"] + run["fit_seconds"] for run in latest if run["status"] == "done"])
-        for run in sorted(active, key=lambda run: run["status"] != "running")[:_MOST_SHOWN]:
+        for run in sorted(active, key=lambda run: run["status"] != "running")[: _MOST_SHOWN if recent else 1]:
             under_way(run)
         for run in latest[:_MOST_SHOWN] if recent else []:
             ended(run)
@@ -71,7 +71,7 @@ def show(recent: bool = True) -> None:
 def _summary(active: list[dict[str, Any]], past_seconds: list[float]) -> None:
     pace = sum(past_seconds) / len(past_seconds) if past_seconds else None
     left = f", about {_duration(pace * len(active))} at the pace of recent runs" if pace else ""
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(f"{len(active)} runs to go{left}", width="stretch")
         if st.button("Cancel all"):
             ui.workspace().cancel([run["id"] for run in active])

@@ -29,7 +29,11 @@ def headline(run: Run) -> None:
     reached = f"at {percent(run['accepted_accuracy'])}% accuracy; " if run["coverage"] else ""
     tiles = [
         ("UAR", run["uar"], f"95% interval {percent(run['uar_low'])} to {percent(run['uar_high'])}"),
-        ("Accuracy", run["accuracy"], f"{run['n_test']:,} predictions in {run['folds']} folds"),
+        (
+            "Accuracy",
+            run["accuracy"],
+            f"{run['n_test']:,} predictions in {run['folds']} fold{'s' * (run['folds'] > 1)}",
+        ),
         ("Macro F1", run["macro_f1"], f"Top-2 {percent(run['top2'])}, top-3 {percent(run['top3'])}"),
         ("Sure enough to answer", run["coverage"], f"{reached}{asked:.0%} was asked for"),
     ]

@@ -13,7 +13,7 @@ from ser_engine.analysis import statistics
 from ser_engine.analysis.metrics import METRICS
 from ser_engine.analysis.statistics import Estimate, Resampler
 from ser_engine.errors import SerError, unknown
-from ser_engine.text import percent, with_interval
+from ser_engine.text import p_text, percent, with_interval
 
 Run = dict[str, Any]
 FetchCounts = Callable[[list[str]], pd.DataFrame]
@@ -42,18 +42,14 @@ class Comparison:
 
     def headline(self) -> str:
         """The answer in a sentence."""
-        leads: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for corpus, cells in self.cells.groupby("corpus"):
-            verdicts = set(cells["verdict"][~cells["apart"]]) - {"best"} or {"alone"}
-            clear = (
-                "is the only one ranked"
-                if verdicts == {"alone"}
-                else "is clearly best"
-                if verdicts == {"worse"}
-                else "leads, but not clearly,"
-            )
-            leads[cells["best"].iloc[0], clear].append(corpus)
-        said = [f"{method} {clear} on {', '.join(corpora)}" for (method, clear), corpora in leads.items()]
+        leads: dict[str, list[str]] = defaultdict(list)
+        for corpus, cells in self.cells[~self.cells["apart"]].groupby("corpus"):
+            best, close = cells["best"].iloc[0], list(cells["method"][~cells["verdict"].isin(["best", "worse"])])
+            rivals = close[0] if len(close) == 1 else f"{len(close)} others"
+            lead = f"can't be told apart from {rivals}" if close else "is clearly best"
+            leads[f"{best} {'is the only one ranked' if len(cells) == 1 else lead}"].append(corpus)
+        everywhere = len(leads) == 1 and self.cells["corpus"].nunique() > 2
+        said = [f"{lead} {'everywhere' if everywhere else 'on ' + ' and '.join(on)}" for lead, on in leads.items()]
         return f"{self.title}: {'; '.join(said[:4])}{'; …' if len(said) > 4 else '.'}"
 
     def transfer_grids(self) -> dict[str, pd.DataFrame]:
@@ -87,7 +83,7 @@ class Comparison:
                 "Difference (points)": [
                     with_interval(c.difference, c.difference_low, c.difference_high) for c in others.itertuples()
                 ],
-                "p (Holm)": ["" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in others["p"]],
+                "p (Holm)": others["p"].map(p_text),
                 "Verdict": others["verdict"].replace({"tied": "no clear difference"}),
             }
         ).sort_values("Corpus", kind="stable")
@@ -123,10 +119,15 @@ def _cells_of(runs: Sequence[Run]) -> dict[str, dict[str, list[Run]]]:
     for run in sorted(runs, key=lambda run: (run["origin"] != "reference", run["finished_at"])):
         name = f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"]
         latest[name, run["content_hash"], run["method"], run["seed"]] = run
-    versions = Counter(name for name, _ in {key[:2] for key in latest})
+    own = {key[:2] for key, run in latest.items() if run["origin"] != "reference"}
+    versions = Counter(name for name, _ in own)
     columns: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for (name, content, method, _), run in latest.items():
-        columns[f"{name} (version {content[:4]})" if versions[name] > 1 else name][method].append(run)
+        if (name, content) in own:
+            suffix = f" (version {content[:4]})" * (versions[name] > 1)
+        else:
+            suffix = " (reference version)" * (name in versions)
+        columns[name + suffix][method].append(run)
     return columns
 
 
@@ -150,7 +151,12 @@ def _ranked(columns: dict[str, dict[str, list[Run]]], metric: str) -> tuple[list
     shortfall = (scores.max() - scores).mean(axis=1).sort_index().sort_values(kind="stable")
     apart = _apart(scores.index)
     ranks = scores.drop(index=list(apart)).dropna().rank(ascending=False).mean(axis=1)
-    return sorted(shortfall.index, key=apart.__contains__), ranks.to_dict()
+    order = (
+        list(ranks.loc[shortfall.index].sort_values(kind="stable").index)
+        if len(ranks) == len(scores)
+        else shortfall.index
+    )
+    return sorted(order, key=apart.__contains__), ranks.to_dict()
 
 
 def compare(runs: Sequence[Run], metric: str, fetch_counts: FetchCounts, most: int | None = None) -> Comparison:
@@ -176,7 +182,7 @@ def compare(runs: Sequence[Run], metric: str, fetch_counts: FetchCounts, most: i
             rows += [{"corpus": column, **row} for row in _column(cells, by_run, metric, column, notes)]
     if any(row["reference"] for row in rows):
         notes.append("Reference runs were computed by this software's code and ship with it. Your own replace them.")
-    if any("(version " in column for column in shown):
+    if any("version" in column.partition(" (")[2] for column in shown):
         notes.append("Runs on different contents of one corpus name stand in separate columns.")
     rows.sort(key=lambda row: methods.index(row["method"]))
     ranks = {method: mean_ranks[method] for method in methods if method in mean_ranks}

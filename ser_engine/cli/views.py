@@ -86,7 +86,7 @@ def print_report(report: "Report") -> None:
     for figure in report.figures:
         print_frame(figure.title, figure.text())
     if len(report.claims):
-        print_frame("Claims: paired differences in points [95% interval]", report.claims_text())
+        print_frame("Claims: paired differences in points [95% interval], Holm-corrected p", report.claims_text())
     for note in report.notes:
         say(f"! {note}")
 

@@ -22,6 +22,7 @@ Clip = tuple[str, Path | bytes]
 """A name to report it under, and the audio."""
 Answer = dict[str, Any]
 _WINDOWS_AT_ONCE = 16
+_SPARE_SILENCE = int(0.3 * audio.RATE)
 
 
 class Listener:
@@ -101,25 +102,32 @@ class Listener:
             raise AudioError("the audio is silent: no speech")
 
     def _windows(self, source: Path | bytes) -> Iterator[Array]:
-        """A short clip whole; a long recording in windows, of which only a few are in memory at once."""
+        """A short clip whole; a long recording cut at its pauses, with only a few windows in memory at once."""
         size, whole = (int(self.model.card[key] * audio.RATE) for key in ("window_seconds", "whole_seconds"))
         size = max(size, audio.RATE)
-        blocks, held, cut = [], 0, False
+        blocks, held, is_long = [], 0, False
         for block in audio.Recording(source).blocks():
             blocks.append(block)
             held += len(block)
-            if held > (2 * size if cut else max(whole, 2 * size)):
-                signal, count = np.concatenate(blocks), (2 * held - size) // (2 * size)
-                yield from signal[: count * size].reshape(count, size)
-                blocks, held, cut = [signal[count * size :]], held - count * size, True
+            is_long |= held > whole
+            while is_long and held > 2.5 * size:
+                signal = np.concatenate(blocks)
+                cut = acoustics.quietest(signal, int(0.4 * size), 2 * size)
+                yield signal[:cut]
+                blocks, held = [signal[cut:]], held - cut
         rest = np.concatenate(blocks)
-        yield from np.array_split(rest, max(1, round(held / size))) if cut else [audio.usable(rest)]
+        if is_long and held > 1.5 * size:
+            yield from np.split(rest, [acoustics.quietest(rest, int(0.4 * size), held - int(0.4 * size))])
+        else:
+            yield rest if is_long else audio.usable(rest)
 
     def _features(self, _: None, signal: Array) -> Array | str:
         if np.ptp(signal) < audio.SILENCE:
             return "it is silent"
         if self.model.card["speech_only"] and (reason := acoustics.why_not_speech(signal)):
             return reason
+        if self.model.card["trim"] and len(spoken := acoustics.trimmed(signal, 0)) < len(signal) - _SPARE_SILENCE:
+            signal = spoken if len(spoken) >= _SPARE_SILENCE else signal
         if self.model.card["peak"]:
             signal = audio.with_peak(signal, self.model.card["peak"])
         return np.concatenate([feature_set(signal) for feature_set in self.sets])

@@ -79,7 +79,9 @@ class Shelf:
             from ser_engine.inference.training import train
 
             corpora = {builtin.NAME: builtin.corpus()}
-            model_file.save(train(self.home, make_spec(builtin.NAME), corpora, self.runner), path)
+            model = train(self.home, make_spec(builtin.NAME), corpora, self.runner)
+            model.card["notes"].append("On recordings unlike EMO-DB's, this small model is little better than chance.")
+            model_file.save(model, path)
         if not path.is_file():
             raise ModelError(unknown("model", name, self.names()))
         return _loaded(path, path.stat().st_mtime_ns)

@@ -81,14 +81,18 @@ def _described(corpus: Corpus, rows: pd.DataFrame) -> dict[str, Any]:
 def _listening_settings(table: pd.DataFrame) -> dict[str, Any]:
     """How to present new audio so that it is like the training audio."""
     low, middle, high = table["peak"].quantile([0.05, 0.5, 0.95])
-    unlike_speech = 0
+    unlike_speech = padded = 0
     sample = table[table["path"] != ""].iloc[:: max(1, len(table) // _SPEECH_SAMPLE)]
     for utterance in sample.itertuples():
         with suppress(AudioError):
-            unlike_speech += acoustics.why_not_speech(signal_of(utterance)) is not None
+            signal = signal_of(utterance)
+            unlike_speech += acoustics.why_not_speech(signal) is not None
+            padded += len(acoustics.trimmed(signal)) < 0.85 * len(signal)
     return {
         # A corpus that was levelled clip by clip taught nothing about level, so new clips are levelled alike.
         "peak": float(middle) if high < 1.4 * low else None,
+        # Likewise, clips that were cut close to the speech taught nothing about silence. The built-in corpus's are.
+        "trim": padded <= 0.2 * len(sample),
         "window_seconds": float(np.clip(np.ceil(table["seconds"].median()), 1, 30)),
         "whole_seconds": float(np.clip(table["seconds"].max(), 15, 60)),
         # A corpus of whispers or bursts would fail the test for speech itself.

@@ -17,7 +17,7 @@ from ser_engine.jobs.planning import Planner
 from ser_engine.papers.paper import Claim, Figure, Paper, Selector, Table
 from ser_engine.papers.results import WEIGHTED_MEAN, Results
 from ser_engine.store.runs import RunStore
-from ser_engine.text import percent, with_interval
+from ser_engine.text import p_text, percent, with_interval
 
 _PROTOCOLS = ("On the paper's protocol", "With speakers held out")
 
@@ -152,7 +152,12 @@ class Report:
 
     def claims_text(self) -> pd.DataFrame:
         claims = self.claims
-        text = [f"{c.verdict}: {with_interval(c.difference, c.low, c.high)}".rstrip(": ") for c in claims.itertuples()]
+        text = [
+            c.verdict
+            if math.isnan(c.p)
+            else f"{c.verdict}: {with_interval(c.difference, c.low, c.high)}, p {p_text(c.p)}"
+            for c in claims.itertuples()
+        ]
         table = claims.assign(text=text).set_index(["corpus", "claim", "protocol"])["text"].unstack(sort=False)
         return table.rename_axis(index=["Corpus", "Claim"], columns=None).reset_index()
 
