@@ -70,8 +70,12 @@ def linked_choice(
     describe: Callable[[str], str] = str,
     width: Any = "stretch",
     resets: Sequence[str] = (),
+    pin: bool = False,
 ) -> str:
-    """A choice that is always in the URL, even at its default, because the default changes as runs come in."""
+    """A choice that is kept in the URL. With `pin` so is its default, which changes as runs come in.
+
+    That waits for the user's first action, and happens once: every write is a step for the Back button.
+    """
     asked, state = st.query_params.get(key), f"choice {key}"
     if asked and asked not in options and state not in st.session_state:
         st.toast(f"The link's {plain(asked)} isn't here, so this shows {plain(describe(options[0]))}.", duration="long")
@@ -82,9 +86,19 @@ def linked_choice(
             st.query_params.pop(dependent, None)
 
     st.session_state[state] = chosen = asked if asked and asked in options else options[0]
-    if chosen != asked:
+    if pin and not asked and st.session_state["interacted"] and not st.session_state.get(f"pinned {key}"):
+        st.session_state[f"pinned {key}"] = True
         st.query_params[key] = chosen
     return str(st.selectbox(label, options, format_func=describe, key=state, on_change=remember, width=width))
+
+
+def linked_choices(label: str, options: Sequence[str], key: str, default: Sequence[str] = (), **more: Any) -> list[str]:
+    """Several choices, kept in the URL. What a link names and isn't here is said, and no default stands in."""
+    if gone := [value for value in st.query_params.get_all(key) if value and value not in options]:
+        st.toast(f"The link's {plain(', '.join(gone))} isn't here.", duration="long")
+        st.session_state[f"stale {key}"] = True
+    default = () if st.session_state.get(f"stale {key}") else default
+    return list(st.multiselect(label, options, default, key=key, bind="query-params", **more))
 
 
 def tabs(views: Mapping[str, Callable[..., object]], *arguments: Any) -> None:

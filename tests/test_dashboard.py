@@ -138,3 +138,27 @@ def test_own_corpus_from_a_zip_with_labels_that_must_stay_text(empty, page, tmp_
         assert play(page) > 0.5
         open_tab(page, "Acoustics")
         expect(page.get_by_text("F1 to F4 (Hz)")).to_be_visible()
+
+
+def test_choices_stay_on_their_page_and_a_delete_hits_one_run(workspace, page):
+    (run,) = workspace.run("toy", seed=1)
+    with serving(workspace) as url:
+        visit(page, f"{url}/launch?corpus=toy")
+        page.get_by_label("seed", exact=True).fill("4")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("--seed 4")).to_be_visible()
+        page.get_by_role("link", name="Explore").click()
+        expect(page.get_by_label("Seed", exact=True)).to_have_value("0")
+        settle(page)
+        assert "toy" not in page.url
+
+        visit(page, f"{url}/launch?corpus=gone")
+        expect(page.get_by_text("Choose at least one corpus")).to_be_visible()
+
+        visit(page, f"{url}/run?id={run['id']}")
+        page.get_by_role("button", name="Edit").click()
+        page.get_by_role("button", name="Delete").click()
+        page.get_by_role("button", name="for good").click()
+        expect(page.get_by_text("Deleted svm on toy")).to_be_visible()
+        expect(page.get_by_role("button", name="for good")).to_be_hidden()
+    assert [run["seed"] for run in workspace.runs()] == [0]

@@ -108,5 +108,7 @@ def test_enrolment_adapts_to_an_unusual_voice(workspace):
         return np.mean([answer["probabilities"][answer["file"]] for answer in answers])
 
     assert min(belief("plain", enrolment), belief("adapted", enrolment)) > belief("plain", [])
+    answer, left_out = workspace.predict([clip("anger", speaker=14)], "adapted", enrol=[("bad", b""), *enrolment])
+    assert (answer["label"], left_out["file"]) == ("anger", "bad")
     with pytest.raises(SerError, match="needs at least 5 enrolment clips"):
         belief("adapted", [])

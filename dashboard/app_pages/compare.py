@@ -16,10 +16,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         "Score", METRICS, format_func=METRICS.__getitem__, key="metric", bind="query-params", width=130
     )
     with st.popover("Filter", icon=":material/filter_list:"):
-        corpora = st.multiselect("Corpora", sorted({run["corpus"] for run in runs}), key="corpora", bind="query-params")
-        tags = st.multiselect(
-            "Tags", sorted({tag for run in runs for tag in run["tags"]}), key="tags", bind="query-params"
-        )
+        corpora = ui.linked_choices("Corpora", sorted({run["corpus"] for run in runs}), "corpora")
+        tags = ui.linked_choices("Tags", sorted({tag for run in runs for tag in run["tags"]}), "tags")
         text = st.text_input("Method or name contains", key="find", bind="query-params").strip().casefold()
         reference = st.toggle("Reference runs", True, key="reference", bind="query-params")
         archived = st.toggle("Archived runs", key="archived", bind="query-params")
@@ -39,7 +37,7 @@ if not runs:
     st.stop()
 
 with protocol_place:
-    setting = ui.linked_choice("Protocol", settings_of(runs), "protocol")
+    setting = ui.linked_choice("Protocol", settings_of(runs), "protocol", pin=True)
 runs = [run for run in runs if run["setting"] == setting]
 comparison = compare(runs, metric, workspace.home.runs.counts, MOST_METHODS)
 

@@ -12,7 +12,7 @@ with form, ui.explained():
         with ui.working() as workspace:
             plans = workspace.plan([grid])
         statuses = workspace.home.runs.statuses([plan.id for plan in plans])
-        done = sum(status == "done" for status in statuses.values())
+        done = sum(status in ("done", "archived") for status in statuses.values())
         waiting = sum(status in ("queued", "running") for status in statuses.values())
         new = len(plans) - done - waiting
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -23,6 +23,10 @@ with form, ui.explained():
                 st.rerun()
             st.caption(
                 f"This makes {len(plans)} run{'s' * (len(plans) != 1)}: {done} done already, {waiting} under way."
+            )
+        if "archived" in statuses.values():
+            st.page_link(
+                "app_pages/compare.py", label="Some of these are archived: show them", query_params={"archived": "true"}
             )
         if not all(plan.design.speaker_independent for plan in plans):
             st.warning("Speaker-dependent: the same voices are in training and test, so scores will flatter.")

@@ -8,12 +8,11 @@ workspace = ui.workspace()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     heading = st.container()
     name = st.selectbox("Paper", PAPERS, key="paper", bind="query-params", width=170)
-    corpora = st.multiselect(
+    corpora = ui.linked_choices(
         "Corpora",
         workspace.library.names(),
-        key="corpus",
+        "corpus",
         placeholder="The paper's own",
-        bind="query-params",
         width=260,
     )
 paper = load_paper(name)
@@ -27,7 +26,8 @@ if report.unfinished:
         if st.button(f"Run the {len(report.unfinished)} missing runs", type="primary", icon=":material/play_arrow:"):
             workspace.submit(workspace.reproduce(name, corpora, run=False).unfinished)
         finished = len(report.plans) - len(report.unfinished)
-        st.caption(f"{finished} of {len(report.plans)} are done. The same as `ser reproduce {name}`.")
+        command = f"ser reproduce {name}" + f" --corpus {','.join(corpora)}" * bool(corpora)
+        st.caption(f"{finished} of {len(report.plans)} are done. The same as `{command}`.")
     queue.show(recent=False)
 
 VIEWS = {"Claims": paper_views.claims, "Tables": paper_views.tables}

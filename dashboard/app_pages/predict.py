@@ -53,5 +53,5 @@ with about, ui.explained():
                     answered = workspace.predict(clips, name, accuracy, [(f.name, f.getvalue()) for f in enrolment])
                 st.session_state["answered"] = question, answered
             if enrolment:
-                st.caption(f"Speaker-adapted with {len(enrolment)} clip(s).")
+                st.caption("Speaker-adapted with the enrolment clips.")
             answers.show(st.session_state["answered"][1], contents)

@@ -16,21 +16,22 @@ if not listed:
 titles = {run["id"]: f"{ui.run_title(run)} · {run['setting']} · {run['id']}" for run in listed}
 with st.container(horizontal=True, vertical_alignment="bottom"):
     heading = st.container()
-    run = workspace.show(ui.linked_choice("Run", list(titles), "id", titles.__getitem__, 440, resets=("true", "heard")))
+    run = workspace.show(
+        ui.linked_choice("Run", list(titles), "id", titles.__getitem__, 440, resets=("true", "heard"), pin=True)
+    )
 heading.title(ui.plain(ui.run_title(run)), anchor=False)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     colour = "green" if run["speaker_independent"] else "orange"
     labels = [run["origin"] + " run"] * (run["origin"] != "local") + ["archived"] * run["archived"] + run["tags"]
     protocol = f":{colour}-badge[{'Unseen speakers' if run['speaker_independent'] else 'Speaker-dependent'}]"
-    st.markdown(
-        f"{protocol} {ui.plain(' · '.join([run['setting'], 'seed ' + str(run['seed']), *labels]))}", width="stretch"
-    )
+    details = [run["setting"].removesuffix(" · speaker-dependent"), f"seed {run['seed']}", *labels]
+    st.markdown(f"{protocol} {ui.plain(' · '.join(details))}", width="stretch")
     if run["status"] == "done":
         st.page_link(
             "app_pages/predict.py", label="Make a model", icon=":material/mic:", query_params={"from": run["id"]}
         )
-    with st.popover("Edit", icon=":material/edit:", type="tertiary"):
+    with st.popover("Edit", icon=":material/edit:", type="tertiary", key=f"edit {run['id']}"):
         run_list.manage([run])
 
 if run["status"] in ("queued", "running"):

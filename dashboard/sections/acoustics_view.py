@@ -7,6 +7,7 @@ from dashboard.charts import sound
 from dashboard.charts.style import colours
 from ser_engine import acoustics, audio
 from ser_engine.corpora.corpus import signal_of
+from ser_engine.jobs.library import is_reachable
 
 _MOST_CLASSES = 9
 
@@ -19,7 +20,8 @@ def show() -> None:
         st.page_link("app_pages/corpora.py", label="Add or download a corpus", icon=":material/library_music:")
         return
     with st.container(horizontal=True):
-        rows = corpora[ui.linked_choice("Corpus", list(corpora), "of")].utterances
+        corpus = corpora[ui.linked_choice("Corpus", list(corpora), "of", resets=("speaker", "text"))]
+        rows = corpus.utterances
         rows = rows[
             rows["speaker"]
             == ui.linked_choice("Speaker", sorted(set(rows["speaker"])), "speaker", lambda s: s or "unknown")
@@ -28,6 +30,9 @@ def show() -> None:
         text = ui.linked_choice(
             "Sentence", list(sentences.index), "text", lambda t: f"{t or 'any'} ({sentences[t]} emotions)"
         )
+    if not is_reachable(corpus):
+        st.warning("This corpus's audio isn't where it was. Relink it on the Corpora page.")
+        return
     rows = rows[rows["text"] == text].drop_duplicates("label").head(_MOST_CLASSES)
     signals = {row.label: acoustics.trimmed(signal_of(row)) for row in rows.itertuples()}
     clips = {

@@ -41,9 +41,7 @@ def _outcomes(corpora: list[str]) -> pd.Series | None:
 
 def show() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        corpora = st.multiselect(
-            "Corpora", ui.workspace().library.names(), ["emodb"], key="corpus", bind="query-params"
-        )
+        corpora = ui.linked_choices("Corpora", ui.workspace().library.names(), "corpus", ["emodb"])
         colour = _COLOURS[st.selectbox("Colour by", _COLOURS, key="colour", bind="query-params", width=180)]
         method = st.segmented_control(
             "Method", ["t-SNE", "PCA"], default="t-SNE", required=True, key="method", bind="query-params"

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from dashboard import ui
+from ser_engine.errors import SpecError
 from ser_engine.experiment.catalogue import METHODS
 from ser_engine.experiment.recipes import RECIPES
 from ser_engine.experiment.spec import SLOTS, RunSpec, make_spec
@@ -48,14 +49,24 @@ def _slot(slot: str, specs: list[RunSpec]) -> dict[str, Any]:
 
 
 def grid() -> Grid | None:
-    names = ui.workspace().library.names()
-    corpora = st.multiselect("Corpora", names, ["emodb"], key="corpus", bind="query-params")
+    library = ui.workspace().library
+    names = library.names()
+    corpora = ui.linked_choices("Corpora", names, "corpus", ["emodb"])
     recipes = st.multiselect("Recipes", RECIPES, ["svm"], key="recipe", bind="query-params")
     if not corpora or not recipes:
         return None
     st.caption("  \n".join(f"**{ui.plain(name)}**: {ui.plain(RECIPES[name][0])}" for name in recipes))
     with st.container(horizontal=True):
-        protocol = st.selectbox("Protocol", METHODS["protocol"], key="protocol", bind="query-params", width=230)
+        protocols = list(METHODS["protocol"])
+        named = all(all(library.stored(corpus).utterances["speaker"]) for corpus in corpora)
+        protocol = st.selectbox(
+            "Protocol",
+            protocols,
+            0 if named else protocols.index("kfold"),
+            key="protocol",
+            bind="query-params",
+            width=230,
+        )
         specs = [make_spec(corpora[0], recipe, {"protocol": protocol}) for recipe in recipes]
         settings = {"protocol": protocol, **_parameters("protocol", specs), "seed": _text("seed", "seed", "0")}
     st.caption(ui.plain(METHODS["protocol"][protocol].summary))
@@ -81,7 +92,10 @@ def grid() -> Grid | None:
         separate = st.toggle("A speaker name in two corpora is two people", key="separate", bind="query-params")
         settings["speakers"] = "separate" if separate else ""
         pooled = st.toggle("Pool the corpora into one", key="pool", bind="query-params")
-    settings |= parse_settings(f"relabel.{pair.strip()}" for pair in merges.split(",") if pair.strip())
+    pairs = [pair.strip() for pair in merges.split(",") if pair.strip()]
+    if not all("=" in pair for pair in pairs):
+        raise SpecError("To merge or rename labels, write old=new, such as calm=neutral.")
+    settings |= parse_settings(f"relabel.{pair}" for pair in pairs)
     return Grid(
         ["+".join(corpora)] if pooled else corpora, recipes, {key: value for key, value in settings.items() if value}
     )

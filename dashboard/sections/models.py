@@ -35,18 +35,18 @@ def card(model: dict[str, Any]) -> None:
 
 
 def from_run() -> None:
-    done = [run for run in ui.workspace().runs(reference=True, whole=False) if run["status"] == "done"]
+    done = [run for run in ui.workspace().runs(reference=True, archived=True, whole=False) if run["status"] == "done"]
     titles = {run["id"]: f"{ui.run_title(run)} · {run['setting']} · UAR {percent(run['uar'])}" for run in done}
     asked = st.query_params.get("from")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        run = st.selectbox(
-            "Finished run", titles, list(titles).index(asked) if asked in titles else 0, titles.__getitem__
-        )
-        name = st.text_input("Model name", placeholder="my-model", width=220)
+        index = list(titles).index(asked) if asked in titles else None
+        run = st.selectbox("Finished run", titles, index, titles.__getitem__)
+        name = st.text_input("Model name", placeholder="my-model", width=200).strip() or "my-model"
+        overwrite = name in ui.workspace().shelf.names() and st.checkbox("Overwrite")
         clicked = st.button("Train on all its data", disabled=not run)
     if clicked and run:
         with ui.explained(), ui.working() as workspace:
-            workspace.train_from_run(run, name.strip() or "my-model")
+            workspace.train_from_run(run, name, overwrite)
             st.query_params.pop("from", None)
-            st.query_params["model"] = name.strip() or "my-model"
+            st.query_params["model"] = name
             st.rerun()

@@ -57,8 +57,11 @@ def manage(runs: list[dict[str, Any]]) -> None:
         if st.button("Restore" if archived else "Archive", icon=":material/archive:"):
             workspace.annotate(ids, archived=not archived)
             st.rerun()
-        with st.popover("Delete", icon=":material/delete:"):
-            if st.button(f"Delete {len(ids)} run(s) for good", type="primary"):
+        # Keyed by the runs, so that a second click can never fall on the run that is shown next.
+        with st.popover("Delete", icon=":material/delete:", key=f"delete {key}"):
+            doomed = ui.plain(ui.run_title(runs[0])) if len(runs) == 1 else f"{len(runs)} runs"
+            if st.button(f"Delete {doomed} for good", type="primary", key=f"confirm {key}"):
                 workspace.delete(ids)
                 st.query_params.pop("id", None)
+                st.session_state["message"] = f"Deleted {doomed}."
                 st.rerun()

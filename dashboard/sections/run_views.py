@@ -27,6 +27,7 @@ def _verdict(row: Any) -> str:
 def headline(run: Run) -> None:
     asked = run["spec"]["recipe"]["confidence"]["accuracy"]
     reached = f"at {percent(run['accepted_accuracy'])}% accuracy; " if run["coverage"] else ""
+    tops = [f"Top-{k} {percent(run[f'top{k}'])}" for k in (2, 3) if k < len(run["classes"])]
     tiles = [
         ("UAR", run["uar"], f"95% interval {percent(run['uar_low'])} to {percent(run['uar_high'])}"),
         (
@@ -34,7 +35,7 @@ def headline(run: Run) -> None:
             run["accuracy"],
             f"{run['n_test']:,} predictions in {run['folds']} fold{'s' * (run['folds'] > 1)}",
         ),
-        ("Macro F1", run["macro_f1"], f"Top-2 {percent(run['top2'])}, top-3 {percent(run['top3'])}"),
+        ("Macro F1", run["macro_f1"], ", ".join(tops) or "Over two classes"),
         ("Sure enough to answer", run["coverage"], f"{reached}{asked:.0%} was asked for"),
     ]
     for column, (label, value, detail) in zip(st.columns(len(tiles)), tiles, strict=True):

@@ -65,7 +65,7 @@ class Comparison:
         ]
         table = cells.assign(text=text).pivot(index="method", columns="corpus", values="text")
         table = table.reindex(cells["method"].unique()).fillna("")
-        if len(table.columns) > 1:
+        if len(table.columns) > 1 and self.mean_ranks:
             table["Mean rank"] = [f"{self.mean_ranks[m]:.1f}" if m in self.mean_ranks else "" for m in table.index]
         origins = cells.groupby("method")["reference"]
         if cells["reference"].any():
@@ -150,7 +150,8 @@ def _ranked(columns: dict[str, dict[str, list[Run]]], metric: str) -> tuple[list
     )
     shortfall = (scores.max() - scores).mean(axis=1).sort_index().sort_values(kind="stable")
     apart = _apart(scores.index)
-    ranks = scores.drop(index=list(apart)).dropna().rank(ascending=False).mean(axis=1)
+    complete = scores.drop(index=list(apart)).dropna()
+    ranks = complete.rank(ascending=False).mean(axis=1) if len(complete) > 1 else pd.Series(dtype=float)
     order = (
         list(ranks.loc[shortfall.index].sort_values(kind="stable").index)
         if len(ranks) == len(scores)
@@ -169,6 +170,8 @@ def compare(runs: Sequence[Run], metric: str, fetch_counts: FetchCounts, most: i
     notes = []
     if uneven := sorted(column for column in columns if columns[column] != every_seed[column]):
         notes.append(f"On {', '.join(uneven)}, only the seeds that every method has are used. Filter to see more.")
+    if len(columns) > 1 and 0 < len(mean_ranks) < len(methods) - len(_apart(methods)):
+        notes.append(f"Mean rank is among only the {len(mean_ranks)} method(s) that ran on all {len(columns)} corpora.")
     if _apart(methods):
         notes.append("Adapted methods use the test side's unlabelled audio, so they stand apart and aren't ranked.")
     if most and len(methods) > most:

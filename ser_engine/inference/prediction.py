@@ -17,6 +17,7 @@ from ser_engine.features import base
 from ser_engine.inference import adaptation
 from ser_engine.inference.model import Model
 from ser_engine.parallel import Runner
+from ser_engine.text import percent
 
 Clip = tuple[str, Path | bytes]
 """A name to report it under, and the audio."""
@@ -48,12 +49,13 @@ class Listener:
             feature_set.provenance()  # Says now, not for each file, if the encoders aren't installed.
         curve = model.predictor.accuracy_curve
         self.threshold = model.predictor.threshold if accuracy is None else calibration.threshold_for(curve, accuracy)
+        self.not_enrolled: list[Answer] = []
         self.reference = self._enrolled(enrolment)
         self.adapted = recipe.adapted
         if self.adapted and len(self.reference) < adaptation.FEWEST_TO_NORMALISE:
             raise ModelError(
                 f"This model is {self.adapted}-adapted: it needs at least {adaptation.FEWEST_TO_NORMALISE} enrolment "
-                f"clips of the new {self.adapted}, in varied emotions (--enrol)."
+                f"clips of the new {self.adapted}, in varied emotions."
             )
         self.offset = adaptation.speaker_offset(model, self.reference[:0] if self.adapted else self.reference)
 
@@ -64,18 +66,18 @@ class Listener:
                 heard = [
                     vector for _, _, vector in self._listen(source, self.runner.jobs) if not isinstance(vector, str)
                 ]
+                if not heard:
+                    raise AudioError("it holds no speech")
+                vectors += heard
             except AudioError as error:
-                raise ModelError(f"The enrolment clip {name} can't be used: {error}.") from None
-            if not heard:
-                raise ModelError(f"The enrolment clip {name} holds no speech.")
-            vectors += heard
+                self.not_enrolled.append({"file": name, "error": f"left out of the enrolment, since {error}"})
         return np.array(vectors, dtype=np.float32).reshape(len(vectors), len(self.model.profile["mean"]))
 
     def predict(self, clips: Sequence[Clip]) -> list[Answer]:
-        """One answer for each clip. A file that can't be used gets an `error`, and never stops the others."""
+        """One answer for each clip, then one for each enrolment clip that can't be used. None stops the others."""
         window_jobs = self.runner.jobs if len(clips) == 1 else 1
         answers = dict(self.runner.map("Predicting", self._answer, window_jobs, clips, len(clips)))
-        return [answers[position] for position in range(len(clips))]
+        return [answers[position] for position in range(len(clips))] + self.not_enrolled
 
     def _answer(self, jobs: int, clip: Clip) -> Answer:
         name, source = clip
@@ -145,8 +147,10 @@ class Listener:
         reason = None
         if unlike_training:
             reason = "not sure: the audio is unlike any that the model was trained on"
+        elif self.threshold == calibration.NEVER:
+            reason = "not sure: this model never reached the accuracy needed; ask for a lower one to get answers"
         elif confidence < self.threshold:
-            reason = "not sure: the confidence is under the threshold"
+            reason = f"not sure: the accuracy needed takes a confidence of {percent(self.threshold)}%"
         return {
             "label": self.classes[int(probabilities.argmax())],
             "confidence": confidence,

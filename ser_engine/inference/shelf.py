@@ -60,7 +60,7 @@ class Shelf:
         if name == SHIPPED:
             raise ModelError(f"{SHIPPED} is the shipped model's name. Choose another.")
         if self.path(name).exists() and not overwrite:
-            raise ModelError(f"A model named {name} exists. Choose another name, or replace it with --overwrite.")
+            raise ModelError(f"A model named {name} exists. Choose another name, or ask to overwrite it.")
         spec = as_trained(spec)
         model = train(self.home, spec, library.load(spec.corpora), self.runner)
         model_file.save(model, self.path(name))

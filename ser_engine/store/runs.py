@@ -52,9 +52,11 @@ class RunStore:
             return tx.rows(f"SELECT {_BRIEF} FROM runs WHERE {ended} ORDER BY finished_at DESC LIMIT {count:d}")
 
     def statuses(self, ids: Sequence[str]) -> dict[str, str]:
+        status = "if(archived AND status = 'done', 'archived', status)"
         with self.database.transaction() as tx:
             return {
-                row["id"]: row["status"] for row in tx.rows(f"SELECT id, status FROM runs WHERE id IN {_among(ids)}")
+                row["id"]: row["status"]
+                for row in tx.rows(f"SELECT id, {status} AS status FROM runs WHERE id IN {_among(ids)}")
             }
 
     def get(self, ids: Sequence[str]) -> list[Run]:
