@@ -176,8 +176,11 @@ def test_ridge_agrees_with_scikit_learn():
     )
 
 
-def test_search_scores_equal_separate_fits():
-    candidates = [{"C": 1, "gamma_factor": 0.5}, {"C": 30, "gamma_factor": 1}]
+@pytest.mark.parametrize("limit", [100, 1000])
+def test_search_scores_equal_separate_fits(limit, monkeypatch):
+    monkeypatch.setattr(kernel, "EXACT_LIMIT", limit)
+    monkeypatch.setattr(kernel, "LANDMARKS", 80)
+    candidates = [{"C": 1, "gamma_factor": 0.5}, {"C": 30, "gamma_factor": 1}, {"C": 30, "gamma_factor": 0.5}]
     for candidate, scores in zip(
         candidates, methods.RbfSVM().search_scores(X[:160], Y[:160], X[160:], candidates), strict=True
     ):

@@ -29,8 +29,10 @@ with st.expander("Adapt to one speaker"):
     enrolment = st.file_uploader(
         "A few other clips of the same speaker, with no labels. Varied emotions help most.", accept_multiple_files=True
     )
-with st.expander("Make a model from a run", expanded="from" in st.query_params):
-    models.from_run()
+maker = st.expander("Make a model from a run", expanded="from" in st.query_params, key="maker", on_change="rerun")
+if maker.open:
+    with maker:
+        models.from_run()
 
 with about, ui.explained():
     with st.spinner("Getting the model ready"):

@@ -14,7 +14,6 @@ from ser_engine.errors import SpecError, unknown
 from ser_engine.experiment.dataset import make_dataset
 from ser_engine.experiment.design import utterances_of
 from ser_engine.experiment.fitting import front_candidates
-from ser_engine.experiment.folds import one_thread
 from ser_engine.experiment.pipeline import Pipelines, apply_stages
 from ser_engine.experiment.plan import resolved, versions_of
 from ser_engine.experiment.protocols import apart_from, folds_of
@@ -23,6 +22,7 @@ from ser_engine.features.cache import ArrayCache
 from ser_engine.features.extract import Extractor
 from ser_engine.files import digest
 from ser_engine.methods.linear import principal_axes
+from ser_engine.parallel import one_thread
 
 MAP_METHODS = ("t-SNE", "PCA")
 

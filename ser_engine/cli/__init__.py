@@ -18,8 +18,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows can't encode every label or mark.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Imports make a million lasting objects. Scanning them for cycles, again and again and at exit, costs 0.5 s.
-    gc.set_threshold(100_000)
+    # Imports make many lasting objects, and scanning them for cycles, often and again at exit, costs 0.4 s.
+    # A higher threshold still would let closed decoders pile up.
+    gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="ser")

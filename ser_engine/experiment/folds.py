@@ -1,17 +1,14 @@
 """The one fold loop."""
 
 import json
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from ser_engine.arrays import Array
 from ser_engine.experiment.dataset import Dataset
@@ -19,7 +16,7 @@ from ser_engine.experiment.design import Design
 from ser_engine.experiment.fitting import fit_recipes
 from ser_engine.experiment.protocols import Split
 from ser_engine.experiment.spec import CROSS_PROTOCOLS, Recipe, RunSpec
-from ser_engine.parallel import Runner
+from ser_engine.parallel import Runner, one_thread
 
 
 @dataclass
@@ -30,17 +27,6 @@ class Outcome:
     folds: pd.DataFrame
     selected_features: pd.DataFrame
     notes: list[str]
-
-
-def one_thread() -> Any:
-    """Folds are the unit of parallel work. Single-threaded BLAS also keeps sums the same for any number of jobs."""
-    return _thread_pools(len(sys.modules)).limit(limits=1)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> Any:
-    """Finding the pools takes 5 ms, so it is done again only when an import may have brought a new one."""
-    return ThreadpoolController()
 
 
 def run_folds(specs: Sequence[RunSpec], design: Design, data: Dataset, runner: Runner) -> list[Outcome]:

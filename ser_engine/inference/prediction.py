@@ -16,7 +16,7 @@ from ser_engine.experiment.spec import RunSpec
 from ser_engine.features import base
 from ser_engine.inference import adaptation
 from ser_engine.inference.model import Model
-from ser_engine.parallel import Runner
+from ser_engine.parallel import Runner, one_thread
 from ser_engine.text import percent
 
 Clip = tuple[str, Path | bytes]
@@ -76,7 +76,8 @@ class Listener:
     def predict(self, clips: Sequence[Clip]) -> list[Answer]:
         """One answer for each clip, then one for each enrolment clip that can't be used. None stops the others."""
         window_jobs = self.runner.jobs if len(clips) == 1 else 1
-        answers = dict(self.runner.map("Predicting", self._answer, window_jobs, clips, len(clips)))
+        with one_thread():
+            answers = dict(self.runner.map("Predicting", self._answer, window_jobs, clips, len(clips)))
         return [answers[position] for position in range(len(clips))] + self.not_enrolled
 
     def _answer(self, jobs: int, clip: Clip) -> Answer:

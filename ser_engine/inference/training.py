@@ -14,14 +14,13 @@ from ser_engine.errors import AudioError, SpecError
 from ser_engine.experiment.dataset import make_dataset
 from ser_engine.experiment.design import utterances_of
 from ser_engine.experiment.fitting import fit_recipes
-from ser_engine.experiment.folds import one_thread
 from ser_engine.experiment.plan import make_plans, method_name, resolved, versions_of
 from ser_engine.experiment.spec import CROSS_PROTOCOLS, RunSpec
 from ser_engine.features.extract import Extractor
 from ser_engine.inference.adaptation import profile_of
 from ser_engine.inference.model import Model
 from ser_engine.jobs.execution import evaluate
-from ser_engine.parallel import Runner
+from ser_engine.parallel import Runner, one_thread
 from ser_engine.store.home import Home
 from ser_engine.store.runs import now
 

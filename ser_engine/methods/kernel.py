@@ -16,7 +16,7 @@ from ser_engine.methods.scaling import FLOATS
 
 EXACT_LIMIT = 6000
 """Past this many training samples, no n × n matrix is built."""
-LANDMARKS = 3000
+LANDMARKS = 2000
 _ROWS_AT_ONCE = 2048
 
 
@@ -55,9 +55,8 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, codes = self._start(X, y)
-        if len(X) > EXACT_LIMIT:
-            self._fit_landmarks(X, codes)
-            return self
+        if not self.exact_:
+            return self._solve_landmarks(*self._landmark_system(X, codes))
         coef, self.intercept_ = self._solve(self._kernel(self._pairwise(X, X)), codes, self._weights(codes))
         used = coef.any(axis=1)
         self.support_, self.coef_ = X[used], coef[used]
@@ -65,10 +64,16 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
 
     def search_scores(self, X: Array, y: Array, held_out: Array, candidates: list[dict[str, Any]]) -> Iterator[Array]:
         """Class scores for `held_out` under each candidate's parameters, from one distance matrix."""
-        if len(X) > EXACT_LIMIT:
-            yield from (self.set_params(**candidate).fit(X, y).class_scores(held_out) for candidate in candidates)
-            return
         X, codes = self._start(X, y)
+        if not self.exact_:
+            systems: dict[float, tuple[Array, Array, Array]] = {}
+            for candidate in candidates:
+                # The kernel at one distance tells apart the candidates that can't share their sums.
+                kind = self.set_params(**candidate)._kernel(np.array([self.spread_])).item()
+                if kind not in systems:
+                    systems[kind] = self._landmark_system(X, codes)
+                yield self._solve_landmarks(*systems[kind]).class_scores(held_out)
+            return
         training, across = self._pairwise(X, X), self._pairwise(held_out - self.centre_, X)
         for candidate in candidates:
             coef, intercept = self.set_params(**candidate)._solve(self._kernel(training), codes, self._weights(codes))
@@ -110,7 +115,8 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         sizes = np.bincount(codes)
         return np.asarray((len(codes) / len(sizes) / sizes)[codes]) if self.balanced else np.ones(len(codes))
 
-    def _fit_landmarks(self, X: Array, codes: Array) -> None:
+    def _landmark_system(self, X: Array, codes: Array) -> tuple[Array, Array, Array]:
+        """The normal equations without their penalty, and the matrix that the penalty weighs."""
         self.notes_.append(
             f"With over {EXACT_LIMIT:,} training samples, the classifier is a least-squares fit on {LANDMARKS:,} "
             "kernel landmarks (Nyström), not the exact solver."
@@ -119,14 +125,19 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         roots = np.sqrt(self._weights(codes))[:, None]
         targets = 2 * np.eye(len(self.classes_))[codes] - 1
         self.intercept_ = np.average(targets, axis=0, weights=roots[:, 0] ** 2)
-        normal = self._penalty() * self._kernel(self._pairwise(self.support_, self.support_))
+        normal = np.zeros((LANDMARKS, LANDMARKS))
         right = np.zeros((LANDMARKS, len(self.classes_)))
         for rows in _blocks(len(X)):
             kernel = self._kernel(self._pairwise(X[rows], self.support_)) * roots[rows]
             normal += kernel.T @ kernel
             right += kernel.T @ ((targets[rows] - self.intercept_) * roots[rows])
+        return normal, right, self._kernel(self._pairwise(self.support_, self.support_)).astype(np.float32)
+
+    def _solve_landmarks(self, normal: Array, right: Array, norm: Array) -> Self:
+        normal = normal + self._penalty() * norm
         normal[np.diag_indices(LANDMARKS)] += 1e-6 * np.trace(normal) / LANDMARKS + 1e-12
-        self.coef_ = linalg.lu_solve(linalg.lu_factor(normal, overwrite_a=True), right)
+        self.coef_ = linalg.lu_solve(linalg.lu_factor(normal.T, overwrite_a=True, check_finite=False), right)
+        return self
 
 
 class RbfSVM(_KernelClassifier):
