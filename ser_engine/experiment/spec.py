@@ -179,5 +179,5 @@ def _applied(values: dict[str, Any], settings: Mapping[str, Any]) -> RunSpec:
         return RunSpec.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        key, why = first["loc"][-1], first["msg"].partition(", unable")[0]
+        key, why = str(first["loc"][-1]), first["msg"].partition(", unable")[0]
         raise SpecError(f"{key} can't be '{first['input']}'. {why}. Commas separate values.") from None
