@@ -104,7 +104,7 @@ class Report:
                 try:
                     plans.append((grid.name, planner.plan_specs([spec])[0]))
                 except SpecError as error:
-                    self._note(f"Left out: {str(error).rpartition(f' on {corpus}: ')[2]}", corpus)
+                    self._note(f"Left out. {error}", corpus)
         return plans
 
     def _note(self, text: str, corpus: str) -> None:
