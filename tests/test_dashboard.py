@@ -74,6 +74,10 @@ def test_launch_watch_compare_hear_an_error_upload_predict(workspace, page, tmp_
         )
         expect(page.get_by_role("heading", name=re.compile(r"Neutral, \d+"))).to_be_visible()
         expect(page.get_by_test_id("stAlert")).to_contain_text("the file is empty")
+        page.get_by_text("Adapt to one speaker").click()
+        page.locator("input[type=file]").last.set_input_files(tmp_path / "empty.wav")
+        expect(page.get_by_test_id("stAlert").last).to_contain_text("left out of the enrolment")
+        settle(page)
         assert set(workspace.home.root.rglob("*")) == before
 
 
@@ -140,7 +144,8 @@ def test_own_corpus_from_a_zip_with_labels_that_must_stay_text(empty, page, tmp_
         expect(page.get_by_text("F1 to F4 (Hz)")).to_be_visible()
 
 
-def test_choices_stay_on_their_page_and_a_delete_hits_one_run(workspace, page):
+def test_choices_stay_on_their_page_and_a_delete_hits_one_run(workspace, page, manifest):
+    workspace.add_corpus("another", manifest)
     (run,) = workspace.run("toy", seed=1)
     with serving(workspace) as url:
         visit(page, f"{url}/launch?corpus=toy")
@@ -161,4 +166,11 @@ def test_choices_stay_on_their_page_and_a_delete_hits_one_run(workspace, page):
         page.get_by_role("button", name="for good").click()
         expect(page.get_by_text("Deleted svm on toy")).to_be_visible()
         expect(page.get_by_role("button", name="for good")).to_be_hidden()
+
+        visit(page, f"{url}/corpora?corpus=toy&view=Move+or+remove")
+        page.get_by_role("button", name="Remove").click()
+        page.get_by_role("button", name="Remove toy").click()
+        wait_for(lambda: "toy" not in workspace.library.names())
+        expect(page.get_by_role("button", name=re.compile("Remove (toy|another)"))).to_be_hidden()
+    assert workspace.library.names() == ["another", "emodb"]
     assert [run["seed"] for run in workspace.runs()] == [0]

@@ -35,13 +35,15 @@ def show(answers: list[dict[str, Any]], contents: list[bytes]) -> None:
             st.selectbox("Look at", chosen, format_func=lambda position: f"{position + 1}. {answers[position]['file']}")
         ]
     for position in chosen:
-        _one(answers[position], contents[position], position + 1)
+        answer = answers[position]
+        # Errors for enrolment clips come after the uploads, and have no content here.
+        if "error" in answer:
+            st.error(f"{ui.plain(answer['file'])}: {ui.prose(answer['error'])}.")
+        else:
+            _one(answer, contents[position], position + 1)
 
 
 def _one(answer: dict[str, Any], content: bytes, number: int) -> None:
-    if "error" in answer:
-        st.error(f"{ui.plain(answer['file'])}: {ui.prose(answer['error'])}.")
-        return
     with st.container(border=True):
         sure = "" if answer["rejected"] else f", {percent(answer['confidence'])}%"
         text = answer_text(answer)

@@ -66,14 +66,15 @@ def manage(corpus: Corpus) -> None:
         with ui.working() as workspace:
             workspace.relink_corpus(corpus.name, path, folder)
             _open(corpus.name)
-    with st.popover("Remove", icon=":material/delete:"):
+    # Keyed by the corpus, so that a second click can never fall on the one that is shown next.
+    with st.popover("Remove", icon=":material/delete:", key=f"remove {corpus.name}"):
         unpacked = (
             "The audio that was unpacked into the workspace is deleted."
             if corpus.source.unpacked
             else "Your files stay too."
         )
         st.markdown(f"Its runs stay. {unpacked}")
-        if st.button("Remove this corpus", type="primary"):
+        if st.button(f"Remove {ui.plain(corpus.name)}", type="primary", key=f"confirm {corpus.name}"):
             ui.workspace().remove_corpus(corpus.name)
             st.query_params.pop("corpus", None)
             st.rerun()
