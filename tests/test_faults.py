@@ -26,6 +26,9 @@ def start(workspace):
 
     def launch(*command):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if os.name == "posix":
+            # A test run in the background ignores Ctrl-C, and its children would inherit that.
+            pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         started.append(subprocess.Popen(command, env=environment(workspace), text=True, **pipes))
         return started[-1]
 
