@@ -12,6 +12,7 @@ from ser_engine import SerError, Workspace, audio
 from ser_engine.analysis.tables import to_csv, to_latex
 from ser_engine.errors import explain
 from ser_engine.files import digest
+from ser_engine.text import corpus_text
 
 _SHORT_TABLE = 30
 _MOST_CLIPS = 6
@@ -173,5 +174,4 @@ def clips(rows: pd.DataFrame, describe: Callable[[Any], str], columns: int = 1, 
 
 
 def run_title(run: dict[str, Any]) -> str:
-    corpus = f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"]
-    return f"{run['name']}: " * bool(run["name"]) + f"{run['method']} on {corpus}"
+    return f"{run['name']}: " * bool(run["name"]) + f"{run['method']} on {corpus_text(run)}"

@@ -1,6 +1,7 @@
-"""Scores as text."""
+"""Scores and runs as text."""
 
 import math
+from typing import Any
 
 
 def percent(value: float | None) -> str:
@@ -13,3 +14,7 @@ def with_interval(value: float | None, low: float | None, high: float | None) ->
 
 def p_text(p: float) -> str:
     return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def corpus_text(run: dict[str, Any]) -> str:
+    return f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"]

@@ -13,7 +13,7 @@ from ser_engine.analysis import statistics
 from ser_engine.analysis.metrics import METRICS
 from ser_engine.analysis.statistics import Estimate, Resampler
 from ser_engine.errors import SerError, unknown
-from ser_engine.text import p_text, percent, with_interval
+from ser_engine.text import corpus_text, p_text, percent, with_interval
 
 Run = dict[str, Any]
 FetchCounts = Callable[[list[str]], pd.DataFrame]
@@ -117,7 +117,7 @@ def _cells_of(runs: Sequence[Run]) -> dict[str, dict[str, list[Run]]]:
     """Runs by column and method: one for each seed, the user's newest."""
     latest: dict[tuple[Any, ...], Run] = {}
     for run in sorted(runs, key=lambda run: (run["origin"] != "reference", run["finished_at"])):
-        name = f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"]
+        name = corpus_text(run)
         latest[name, run["content_hash"], run["method"], run["seed"]] = run
     own = {key[:2] for key, run in latest.items() if run["origin"] != "reference"}
     versions = Counter(name for name, _ in own)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ser_engine.cli.output import print_frame, print_table, say, warn
 from ser_engine.store.runs import Run
-from ser_engine.text import percent, with_interval
+from ser_engine.text import corpus_text, percent, with_interval
 
 if TYPE_CHECKING:
     from ser_engine.analysis.comparison import Comparison
@@ -16,7 +16,7 @@ def print_runs(runs: Sequence[Run]) -> None:
     rows = [
         (
             f"{run['id']} {run['name']}".strip(),
-            f"{run['trained_on']} → {run['corpus']}" if run["trained_on"] else run["corpus"],
+            corpus_text(run),
             run["method"],
             run["setting"] + (f", seed {run['seed']}" if run["seed"] else ""),
             with_interval(run["uar"], run["uar_low"], run["uar_high"]) or run["status"],

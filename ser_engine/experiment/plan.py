@@ -81,7 +81,8 @@ def resolved(spec: RunSpec, corpora: Mapping[str, Corpus]) -> tuple[RunSpec, lis
     if features.method == "combined":
         sets = features.params["sets"]
         if sets == "available":
-            sets = "IS10+eGeMAPSv02" + "+encoder+w2v-bert" * encoder.installed() if has_audio else "IS10+emobase"
+            from_audio = "IS10+eGeMAPSv02" + "+encoder+w2v-bert" * encoder.installed()
+            sets = from_audio if has_audio else "+".join(builtin.FEATURE_SETS)
         if has_audio and "features.sets" not in spec.changes() and sets.endswith("+w2v-bert"):
             _provenance(step("features", "encoder"))
             try:
