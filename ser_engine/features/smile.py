@@ -1,32 +1,21 @@
 """openSMILE's standard sets, and a prosodic set made from its frame-level descriptors."""
 
 import re
-import threading
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-from ser_engine import audio
 from ser_engine.arrays import Array
 from ser_engine.features.base import FeatureSet
 
-_loading = threading.Lock()
 
-
-@cache
-def _smile(feature_set: str, level: str) -> Any:
-    with _loading:
-        import opensmile
-
-        return opensmile.Smile(opensmile.FeatureSet[feature_set], opensmile.FeatureLevel[level])
-
-
-def _run(feature_set: str, level: str, signal: Array) -> Array:
-    """Features by frames. Calling the object skips the DataFrame that `process_signal` builds."""
-    return np.asarray(_smile(feature_set, level)(audio.limited(signal), audio.RATE)[0], dtype=np.float32)
+def _api() -> Any:
+    """Imported on first use, so that a run on cached features never loads openSMILE."""
+    return import_module("ser_engine.features.smile_api")
 
 
 @dataclass(frozen=True)
@@ -34,13 +23,13 @@ class SmileSet(FeatureSet):
     name: str = "IS10"
 
     def names(self) -> list[str]:
-        return list(_smile(self.name, "Functionals").feature_names)
+        return list(_api().names(self.name, "Functionals"))
 
     def provenance(self) -> dict[str, str]:
         return {"opensmile": version("opensmile")}
 
     def _compute(self, signal: Array) -> Array:
-        return _run(self.name, "Functionals", signal).ravel()
+        return np.ravel(_api().extract(self.name, "Functionals", signal))
 
 
 _CONTOURS = {"eGeMAPSv02": r"F0semitone|Loudness|F[123](frequency|bandwidth)", "emobase": r"mfcc"}
@@ -50,7 +39,7 @@ _FRAMES = "LowLevelDescriptors"
 
 @cache
 def _contours(feature_set: str) -> dict[str, int]:
-    names = _smile(feature_set, _FRAMES).feature_names
+    names = _api().names(feature_set, _FRAMES)
     return {name: row for row, name in enumerate(names) if re.match(_CONTOURS[feature_set], name)}
 
 
@@ -71,7 +60,7 @@ class ProsodicSet(FeatureSet):
     def _compute(self, signal: Array) -> Array:
         values = []
         for feature_set in _CONTOURS:
-            frames = _run(feature_set, _FRAMES, signal)
+            frames = _api().extract(feature_set, _FRAMES, signal).T
             for name, row in _contours(feature_set).items():
                 # Descriptors marked nz are zero where they are undefined.
                 contour = np.where((frames[row] == 0) & name.endswith("nz"), np.nan, frames[row])
