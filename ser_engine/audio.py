@@ -23,6 +23,8 @@ _OPTIONS = {
     "format_whitelist": "wav,w64,flac,mp3,ogg,mov,matroska,aiff,nistsphere,aac,caf,au,amr,asf",
     "probesize": "32",
     "analyzeduration": "1",
+    # Bytes in a WAV packet. Threads queue for the GIL after each packet, and the default makes them tiny.
+    "max_size": "16384",
 }
 _UNKNOWN_LENGTH = 0x7F000000
 
@@ -50,6 +52,8 @@ class Recording:
             if self.original_rate:
                 raise AudioError("the audio is cut off or damaged") from None
             raise AudioError("the file is not audio in a known format, or is cut off") from None
+        except ValueError:
+            raise AudioError("the audio changes its sample rate or channels part of the way through") from None
         except OSError as error:
             raise AudioError(f"the file can't be read ({error.strerror})") from None
 
@@ -60,7 +64,8 @@ class Recording:
             stream = container.streams.audio[0]
             declared, exact = _declared_seconds(container)
             _check_length(declared if exact else declared / 1.5, max_seconds)
-            resampler = av.AudioResampler(format="fltp", rate=RATE)
+            # Blocks of one second whatever the format's own, since `_mono` looks at a block at a time.
+            resampler = av.AudioResampler(format="fltp", rate=RATE, frame_size=RATE, threads=1)
             count = 0
             for frame in container.decode(stream):
                 self.original_rate = frame.sample_rate

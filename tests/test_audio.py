@@ -56,6 +56,12 @@ def test_other_forms_keep_length_level_and_pitch(container, codec, rate):
     assert np.nanmedian(acoustics.pitch(signal)) == pytest.approx(np.nanmedian(acoustics.pitch(CLIP)), rel=0.03)
 
 
+def test_a_channel_that_comes_and_goes_is_mixed_alike_in_any_lossless_form():
+    channels = [CLIP, np.where(np.arange(len(CLIP)) % 9000 < 3000, CLIP[::-1], 0)]
+    forms = [encode(channels), encode(channels, codec="pcm_s16le"), encode(channels, "flac", "flac")]
+    assert len({audio.fingerprint(audio.load(form)) for form in forms}) == 1
+
+
 def halved(content):
     return content[: len(content) // 2]
 
@@ -69,6 +75,7 @@ REFUSED = {
     "silence": (encode(0 * CLIP), "silent"),
     "offset only": (encode(0 * CLIP + 0.2), "silent"),
     "short": (encode(CLIP[:600]), "too short"),
+    "two joined": (encode(CLIP, "adts", "aac") + encode(CLIP, "adts", "aac", 44100), "changes its sample rate"),
     "cut ogg": (halved(encode(CLIP, "ogg", "libopus", 48000)), "cut off"),
     "cut webm": (halved(encode(CLIP, "webm", "libopus", 48000)), "cut off"),
     "cut mp3": (halved(encode(CLIP, "mp3", "libmp3lame")), "cut off"),

@@ -53,7 +53,7 @@ class Library:
 
     def add(self, name: str, source: Source) -> Corpus:
         earlier = self.store.get(checked_name("corpus", name))
-        corpus = self._read(name, source, earlier)
+        corpus = self._read(name, source)
         same_place = earlier and earlier.source and earlier.source.path == source.path
         if earlier and not (same_place or _recordings(earlier) <= _recordings(corpus)):
             self._discard(corpus)
@@ -63,7 +63,7 @@ class Library:
     def relink(self, name: str, path: Path, audio_folder: str | None = None) -> Corpus:
         earlier = self.stored(name)
         source = replace(earlier.source or Source(""), path=str(path), audio=audio_folder, unpacked=False)
-        corpus = self._read(name, source, None)
+        corpus = self._read(name, source)
         if lost := _recordings(earlier) - _recordings(corpus):
             self._discard(corpus)
             raise CorpusError(f"{path} lacks {len(lost)} of {name}'s recordings. If that is meant, add it anew.")
@@ -91,10 +91,11 @@ class Library:
                     return signal
         return None
 
-    def _read(self, name: str, source: Source, earlier: Corpus | None) -> Corpus:
+    def _read(self, name: str, source: Source) -> Corpus:
+        """Reads every file afresh, so that adding a corpus again also follows a change in the decoder."""
         path = Path(source.path)
         if path.suffix.lower() == ".xlsx" or not (path.suffix.lower() == ".zip" or zipfile.is_zipfile(path)):
-            return scan(name, source, self.runner, earlier)
+            return scan(name, source, self.runner)
         folder = self.home.corpora / f"{name}-{uuid.uuid4().hex[:8]}"
         try:
             archives.unpack(path, folder)
