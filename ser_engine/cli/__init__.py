@@ -8,6 +8,7 @@ import sys
 
 from ser_engine.cli import commands, corpus, models, output
 from ser_engine.errors import SerError, explain
+from ser_engine.startup import with_stack_room
 
 app = commands.app
 app.add_typer(corpus.app, name="corpus")
@@ -18,12 +19,14 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows can't encode every label or mark.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # BLAS only ever gets one thread a task. Its other threads would spin while they wait for work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many lasting objects, and scanning them for cycles, often and again at exit, costs 0.4 s.
     # A higher threshold still would let closed decoders pile up.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="ser")
+        with_stack_room(lambda: app(prog_name="ser"))
     except (SerError, OSError, MemoryError) as error:
         output.warn(f"Error: {explain(error)}", "red")
         sys.exit(1)

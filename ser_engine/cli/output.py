@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ser_engine.parallel import Progress
+from ser_engine.startup import collection_paused
 from ser_engine.workspace import Workspace
 
 INTERRUPTED = 130
@@ -70,7 +71,12 @@ def print_frame(title: str, frame: Any) -> None:
 def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workspace]:
     """The workspace, with its progress as a bar on a terminal and as one line a stage in a log."""
     try:
-        with _bar() if sys.stderr.isatty() else nullcontext(_lines()) as report:
+        with collection_paused() as resume, _bar() if sys.stderr.isatty() else nullcontext(_lines()) as show:
+
+            def report(stage: str, done: int, total: int) -> None:
+                resume()  # The imports are over once work begins.
+                show(stage, done, total)
+
             yield Workspace(jobs=jobs, scheduler=scheduler, progress=report)
     except KeyboardInterrupt:
         warn("Stopped. Finished runs and features are kept; the same command resumes.")

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from ser_engine.errors import SerError
 from ser_engine.jobs import liveness
 from ser_engine.parallel import Runner
+from ser_engine.startup import with_stack_room
 from ser_engine.store.home import Home
 
 _started: dict[Path, float] = {}
@@ -80,4 +81,4 @@ def _drain(home: Home, runner: Runner, owner: liveness.Owner) -> None:
 
 
 if __name__ == "__main__":
-    work(Home(Path(sys.argv[1])), Runner(int(sys.argv[2]), sys.argv[3] or None))
+    with_stack_room(lambda: work(Home(Path(sys.argv[1])), Runner(int(sys.argv[2]), sys.argv[3] or None)))
