@@ -51,6 +51,13 @@ class Runner:
         self.scheduler = scheduler
         self.progress = progress
 
+    def fitting_memory(self, task_bytes: int) -> "Runner":
+        """A runner with no more jobs than the free memory holds tasks of this size."""
+        import psutil
+
+        room = max(1, psutil.virtual_memory().available // task_bytes)
+        return Runner(min(self.jobs, room), self.scheduler, self.progress)
+
     def carry(self, path: Path) -> Path | bytes:
         """A file in the form that a task can read: cluster workers share no disk."""
         return path.read_bytes() if self.scheduler else path

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ser_engine import methods
-from ser_engine.methods import kernel
+from ser_engine.methods import iterative, kernel
 from ser_engine.methods.discriminant import expected_scatters
 
 SAMPLERS = [
@@ -189,10 +189,34 @@ def test_search_scores_equal_separate_fits(limit, monkeypatch):
         )
 
 
-@pytest.mark.parametrize("classifier", [methods.RbfSVM(), methods.KernelRidgeClassifier()])
-def test_large_data_uses_landmarks_and_says_so(classifier, monkeypatch):
-    exact = cross_val_score(classifier, X, Y).mean()
+def test_a_large_svm_uses_landmarks_and_says_so(monkeypatch):
+    exact = cross_val_score(methods.RbfSVM(), X, Y).mean()
     monkeypatch.setattr(kernel, "EXACT_LIMIT", 100)
     monkeypatch.setattr(kernel, "LANDMARKS", 80)
-    assert cross_val_score(classifier, X, Y).mean() > exact - 0.07
-    assert "Nyström" in classifier.fit(X, Y).notes_[0]
+    assert cross_val_score(methods.RbfSVM(), X, Y).mean() > exact - 0.07
+    assert "Nyström" in methods.RbfSVM().fit(X, Y).notes_[0]
+
+
+@pytest.mark.parametrize(("width", "offset"), [(3, 0), (40, 1000), (900, 0.5)])
+def test_a_large_ridge_is_the_same_model_and_says_how_it_was_solved(width, offset, monkeypatch):
+    random = np.random.default_rng(0)
+    labels = random.choice(4, 600, p=[0.6, 0.2, 0.15, 0.05])
+    rows = (random.normal(size=(600, width)) + random.normal(0, 0.3, (4, width))[labels] + offset).astype(np.float32)
+    candidates = [{"alpha": 0.5}, {"alpha": 1e-4}, {"alpha": 2, "balanced": False}]
+    exact = [
+        methods.KernelRidgeClassifier(**one).fit(rows[:500].astype(float), labels[:500]).class_scores(rows[500:])
+        for one in candidates
+    ]
+    monkeypatch.setattr(kernel, "RIDGE_EXACT_LIMIT", 100)
+    searched = methods.KernelRidgeClassifier().search_scores(rows[:500], labels[:500], rows[500:], candidates)
+    np.testing.assert_allclose(list(searched), exact, atol=2e-3)
+    fitted = methods.KernelRidgeClassifier().fit(rows[:500], labels[:500])
+    np.testing.assert_allclose(fitted.class_scores(rows[500:]), exact[0], atol=2e-3)
+    assert "conjugate gradients" in fitted.notes_[0]
+
+
+def test_a_ridge_that_does_not_converge_is_an_error(monkeypatch):
+    monkeypatch.setattr(kernel, "RIDGE_EXACT_LIMIT", 100)
+    monkeypatch.setattr(iterative, "_MOST_STEPS", 1)
+    with pytest.raises(ValueError, match="did not converge"):
+        methods.KernelRidgeClassifier().fit(X, Y)

@@ -70,7 +70,7 @@ def make_map(
     if positions is None:
         data = make_dataset(spec, table, extractor)
         with one_thread():
-            front = Pipelines(data.training(fitted), data.names, spec.seed).front(front_candidates(spec.recipe)[0])
+            front = Pipelines(data, fitted, spec.seed).front(front_candidates(spec.recipe)[0])
         X = apply_stages(front.stages, data.held_out(shown)).X
         positions = flatten(X, method, perplexity, spec.seed, extractor.runner.jobs).astype(np.float32)
         cache.write(key, positions)

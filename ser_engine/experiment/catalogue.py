@@ -157,6 +157,7 @@ _slot(
             "Linear ridge classifier",
             _OWN + "KernelRidgeClassifier",
             {"alpha": Param(0.5, low=1e-4, grid=(0.5, 0.15, 1.5)), "balanced": Param(True, bool)},
+            version=2,
         ),
         "logistic": Method(
             "Logistic regression",
@@ -172,7 +173,9 @@ _slot(
             {"algorithm": "brute"},
         ),
         "tree": Method("Decision tree", "sklearn.tree:DecisionTreeClassifier"),
-        "fusion": Method("A ridge classifier and an SVM on each feature set, tuned and weighted on inner folds"),
+        "fusion": Method(
+            "A ridge classifier and an SVM on each feature set, tuned and weighted on inner folds", version=2
+        ),
     },
 )
 _CONFIDENCE = {"accuracy": Param(0.9, low=0.01, high=1), "folds": _count(3, low=2, high=50)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ser_engine.arrays import Array
+from ser_engine.arrays import Array, blocks
 from ser_engine.errors import SpecError
 from ser_engine.experiment.spec import Recipe, RunSpec, Step, step
 from ser_engine.features.base import FeatureSet
@@ -40,10 +40,14 @@ class Dataset:
         self.y, self.speaker, self.corpus = (self.table[name].to_numpy(str) for name in ("label", "speaker", "corpus"))
         self.classes = np.unique(self.y)
 
-    def training(self, rows: Array) -> Batch:
-        X = np.vstack([self.X[rows], *(copy[rows] for copy in self.copies)]) if self.copies else self.X[rows]
-        parents = np.tile(rows, 1 + len(self.copies))
-        variances = None if self.variances is None else self.variances[parents]
+    def training(self, rows: Array, columns: Array | slice = slice(None)) -> Batch:
+        """A copy of the rows and of their augmented copies, which the caller may overwrite."""
+        sources, parents = [self.X, *self.copies], np.tile(rows, 1 + len(self.copies))
+        X = np.empty((len(parents), len(self.X[0, columns])), dtype=self.X.dtype)
+        for part, source in zip(np.split(X, len(sources)), sources, strict=True):
+            for some in blocks(len(rows), 64):
+                part[some] = source[rows[some]][:, columns]
+        variances = None if self.variances is None else self.variances[parents][:, columns]
         return Batch(X, self.speaker[parents], self.corpus[parents], self.y[parents], variances)
 
     def held_out(self, rows: Array, testing: bool = False) -> Batch:
@@ -80,13 +84,12 @@ def dataset_key(spec: RunSpec) -> tuple[object, ...]:
 
 def make_dataset(spec: RunSpec, table: pd.DataFrame, extractor: Extractor) -> Dataset:
     sets = feature_sets(spec.recipe.features)
-
-    def matrix(variant: Variant) -> Array:
-        parts = [extractor.matrix(table, feature_set, variant) for feature_set in sets.values()]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
-
     prefix = "{}/" if len(sets) > 1 else ""
     names = [prefix.format(name) + feature for name, one in sets.items() for feature in extractor.names(one)]
+
+    def matrix(variant: Variant) -> Array:
+        return extractor.matrix(table, *sets.values(), variant=variant)
+
     X = matrix(CLEAN)
     perturbed = [matrix(variant) for variant in uncertainty_of(spec.recipe)]
     return Dataset(

@@ -144,12 +144,12 @@ def fit_recipes(data: Dataset, rows: Array, recipes: Sequence[Recipe], unit: str
     truth = np.searchsorted(data.classes, data.y[np.concatenate(validated)])
     if not len(truth):
         notes.append("There is too little data for inner folds: nothing was searched for or calibrated.")
-    pipelines = Pipelines(data.training(rows), data.names, seed)
+    pipelines = Pipelines(data, rows, seed)
     return [_finish(data, *pair, truth, pipelines, notes) for pair in zip(recipes, members, strict=True)]
 
 
 def _score_inner_fold(data: Dataset, train: Array, held_out: Array, members: list[_Member], seed: int) -> None:
-    pipelines, batch = Pipelines(data.training(train), data.names, seed), data.held_out(held_out)
+    pipelines, batch = Pipelines(data, train, seed), data.held_out(held_out)
     for member in members:
         for i, steps in enumerate(member.fronts):
             front = pipelines.front(steps)
@@ -189,6 +189,6 @@ def _finish(
             f"No threshold reached {recipe.confidence.params['accuracy']:.0%} accuracy on the training data, so every "
             "answer counts as 'not sure'. UAR and accuracy still cover all utterances."
         )
-    n_train = len(pipelines.front(()).train.y) // (1 + len(data.copies))
+    n_train = len(pipelines.rows)
     unique = [list(dict.fromkeys(values)) for values in (selected, notes)]
     return Predictor(data.classes, fitted, weights, by_margin, curve, threshold, n_train, choices, *unique)

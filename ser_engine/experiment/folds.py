@@ -16,6 +16,7 @@ from ser_engine.experiment.design import Design
 from ser_engine.experiment.fitting import fit_recipes
 from ser_engine.experiment.protocols import Split
 from ser_engine.experiment.spec import CROSS_PROTOCOLS, Recipe, RunSpec
+from ser_engine.methods.kernel import EXACT_LIMIT
 from ser_engine.parallel import Runner, one_thread
 
 
@@ -34,11 +35,18 @@ def run_folds(specs: Sequence[RunSpec], design: Design, data: Dataset, runner: R
     across_corpora = specs[0].protocol.method in CROSS_PROTOCOLS and len(specs[0].train_on) > 1
     unit = "corpus" if across_corpora else "speaker" if design.speaker_independent else "twin"
     shared = data, [spec.recipe for spec in specs], unit, specs[0].seed
+    runner = runner.fitting_memory(_fold_bytes(data))
     with one_thread(), warnings.catch_warnings():
         # Tiny classes and constant features are told to the user as notes.
         warnings.simplefilter("ignore")
         results = dict(runner.map("Fitting folds", run_fold, shared, design.splits, len(design.splits)))
     return [_outcome(design, [results[fold][run] for fold in sorted(results)]) for run in range(len(specs))]
+
+
+def _fold_bytes(data: Dataset) -> int:
+    """A generous guess: a few copies of the training rows, and of a kernel matrix."""
+    rows = len(data.X) * (1 + len(data.copies))
+    return int(3 * rows * data.X[0].nbytes + 24 * min(rows, EXACT_LIMIT) ** 2)
 
 
 def run_fold(shared: tuple[Dataset, list[Recipe], str, int], split: Split) -> list[dict[str, Any]]:

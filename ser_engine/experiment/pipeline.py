@@ -9,8 +9,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ser_engine.arrays import Array
 from ser_engine.errors import SpecError
-from ser_engine.experiment.dataset import Batch
+from ser_engine.experiment.dataset import Batch, Dataset
 from ser_engine.experiment.spec import Step
+from ser_engine.methods.scaling import GroupScaler
 
 Steps = tuple[tuple[str, Step], ...]
 """Slots and their steps, in order. Two slots are the engine's own: `block` and `variance`."""
@@ -20,17 +21,18 @@ Stage = dict[str, Any]
 _PITCH_BLOCK = ("F0final_sma", "jitterLocal_sma", "jitterDDP_sma", "shimmerLocal_sma")
 
 
-def apply_stage(stage: Stage, batch: Batch) -> Batch:
+def apply_stage(stage: Stage, batch: Batch, overwrite: bool = False) -> Batch:
     variances = batch.variances
     if "columns" in stage:
         columns = stage["columns"]
         return replace(batch, X=batch.X[:, columns], variances=None if variances is None else variances[:, columns])
     estimator = stage["estimator"]
     groups = {"groups": getattr(batch, stage["grouped"])} if stage["grouped"] else {}
+    if not isinstance(estimator, GroupScaler):
+        return replace(batch, X=estimator.transform(batch.X, **groups), variances=None)
     if variances is not None:
-        scales = hasattr(estimator, "shift_and_scale")
-        variances = variances / estimator.shift_and_scale(batch.X, **groups)[1] ** 2 if scales else None
-    return replace(batch, X=estimator.transform(batch.X, **groups), variances=variances)
+        variances = estimator.scaled_variances(variances, batch.X, **groups)
+    return replace(batch, X=estimator.transform(batch.X, **groups, copy=not overwrite), variances=variances)
 
 
 def apply_stages(stages: tuple[Stage, ...], batch: Batch) -> Batch:
@@ -49,26 +51,41 @@ class Front:
     selected: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def then(self, stage: Stage) -> "Front":
+    def then(self, stage: Stage, overwrite: bool = False) -> "Front":
         names = self.names[stage["columns"]] if "columns" in stage and len(self.names) else self.names
-        return replace(self, train=apply_stage(stage, self.train), names=names, stages=(*self.stages, stage))
+        train = apply_stage(stage, self.train, overwrite)
+        return replace(self, train=train, names=names, stages=(*self.stages, stage))
 
 
 class Pipelines:
-    def __init__(self, train: Batch, names: list[str], seed: int):
-        self.seed = seed
-        self._fronts: dict[Steps, Front] = {(): Front(train, np.array(names, dtype=object))}
+    """Raw features are never kept, so normalising overwrites them, and a fold holds one copy of its training rows."""
+
+    def __init__(self, data: Dataset, rows: Array, seed: int):
+        self.data, self.rows, self.seed = data, rows, seed
+        self._fronts: dict[Steps, Front] = {}
         self._fitted: dict[Steps, Any] = {}
 
     def front(self, steps: Steps) -> Front:
         if steps not in self._fronts:
-            self._fronts[steps] = self._extend(self.front(steps[:-1]), steps)
+            # Fusion takes one block of features after another, and is then done with it.
+            self._fronts = {kept: front for kept, front in self._fronts.items() if kept[0] in steps[:1]}
+            if not steps or steps[-1][0] == "block":
+                return self._raw(steps[-1][1].method if steps else "")
+            front = self._extend(self.front(steps[:-1]), steps)
+            if steps[-1][0] == "variance":
+                return front
+            self._fronts[steps] = front
         return self._fronts[steps]
+
+    def _raw(self, block: str) -> Front:
+        names = np.array(self.data.names, dtype=object)
+        if not block:
+            return Front(self.data.training(self.rows), names)
+        columns = np.flatnonzero([name.startswith(f"{block}/") for name in names])
+        return Front(self.data.training(self.rows, columns), names[columns], ({"columns": columns},))
 
     def _extend(self, front: Front, steps: Steps) -> Front:
         slot, step = steps[-1]
-        if slot == "block":
-            return front.then({"columns": np.flatnonzero([n.startswith(f"{step.method}/") for n in front.names])})
         if slot == "variance":
             varied = np.flatnonzero(front.train.X.var(axis=0, dtype=np.float64) > step.params["threshold"])
             if not len(varied):
@@ -83,7 +100,7 @@ class Pipelines:
                 front = front.then({"columns": np.flatnonzero(estimator.get_support())})
                 front = replace(front, selected=tuple(front.names))
             else:
-                front = front.then({"estimator": estimator, "grouped": _grouping(slot, step)})
+                front = front.then({"estimator": estimator, "grouped": _grouping(slot, step)}, slot == "normalize")
         return replace(front, notes=(*front.notes, *getattr(estimator, "notes_", ())))
 
     def _fit(self, front: Front, steps: Steps) -> Any:

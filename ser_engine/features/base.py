@@ -27,6 +27,9 @@ class FeatureSet(ABC):
     def provenance(self) -> dict[str, str]:
         """Whatever outside the settings decides the values, such as a library's version."""
 
+    def unload(self) -> None:  # noqa: B027 - most sets hold nothing
+        """Free the memory that computing holds. The next clip loads it again."""
+
     def key(self) -> str:
         return digest([VERSION, type(self).__name__, asdict(self), self.provenance()])
 

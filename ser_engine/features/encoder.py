@@ -1,5 +1,6 @@
 """Frozen pretrained encoders: Whisper and the wav2vec2 family."""
 
+import gc
 import json
 import os
 import threading
@@ -59,6 +60,10 @@ class EncoderSet(FeatureSet):
         weights = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.glob("*.safetensors")]
         revision = digest(sorted(weights)) if Path(self.model).is_dir() else folder.name
         return {self.model: revision, "precision": "/".join(_hardware())}
+
+    def unload(self) -> None:
+        _load.cache_clear()
+        gc.collect()
 
     def _compute(self, signal: Array) -> Array:
         import torch

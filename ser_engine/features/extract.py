@@ -19,6 +19,9 @@ from ser_engine.features.smile import SmileSet
 from ser_engine.features.variants import CLEAN, Variant
 from ser_engine.parallel import Runner
 
+_LARGE_BYTES = 2**28
+"""Beside features this large, an encoder's memory matters more than the seconds that loading it again takes."""
+
 
 def is_built_in(feature_set: FeatureSet) -> bool:
     return feature_set in [SmileSet(name=name) for name in builtin.FEATURE_SETS]
@@ -38,10 +41,18 @@ class Extractor:
             self.cache.write_bytes(key, stored)
         return stored.decode().split("\n")
 
-    def matrix(self, table: pd.DataFrame, feature_set: FeatureSet, variant: Variant = CLEAN) -> Array:
-        """One row per utterance of `table`."""
+    def matrix(self, table: pd.DataFrame, *sets: FeatureSet, variant: Variant = CLEAN) -> Array:
+        """One row per utterance of `table`, with the sets side by side."""
+        ends = np.cumsum([len(self.names(feature_set)) for feature_set in sets])
+        values = np.empty((len(table), ends[-1]), dtype=np.float32)
+        for feature_set, part in zip(sets, np.split(values, ends[:-1], axis=1), strict=True):
+            self._fill(part, table, feature_set, variant)
+            if values.nbytes > _LARGE_BYTES:
+                feature_set.unload()
+        return values
+
+    def _fill(self, values: Array, table: pd.DataFrame, feature_set: FeatureSet, variant: Variant) -> None:
         prefix = f"{feature_set.key()}/{variant}/"
-        values = np.empty((len(table), len(self.names(feature_set))), dtype=np.float32)
         shipped = (table["path"] == "").to_numpy()
         if shipped.any():
             if not (isinstance(feature_set, SmileSet) and is_built_in(feature_set) and variant == CLEAN):
@@ -62,7 +73,6 @@ class Extractor:
             for row, vector in zip(groups[index], vectors, strict=True):
                 values[row.Index] = vector
                 self.cache.write(prefix + row.audio_hash, vector)
-        return values
 
     def _tasks(self, groups: Sequence[list[Any]]) -> Iterator[Any]:
         for rows in groups:

@@ -11,13 +11,14 @@ from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ser_engine.arrays import Array
+from ser_engine.arrays import Array, blocks
+from ser_engine.methods.iterative import solve_ridge
 from ser_engine.methods.scaling import FLOATS
 
 EXACT_LIMIT = 6000
 """Past this many training samples, no n × n matrix is built."""
+RIDGE_EXACT_LIMIT = 3000
 LANDMARKS = 2000
-_ROWS_AT_ONCE = 2048
 
 
 def _squared_distances(A: Array, B: Array) -> Array:
@@ -28,15 +29,13 @@ def _squared_distances(A: Array, B: Array) -> Array:
     return np.asarray(np.maximum(distances, 0, out=distances))
 
 
-def _blocks(count: int) -> Iterator[slice]:
-    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE))
+def _row_blocks(X: Array) -> Iterator[slice]:
+    """Up to 2,048 rows at a time, and fewer of wide ones."""
+    return blocks(len(X), min(2048, 1 + 2**23 // X.shape[1]))
 
 
 class _KernelClassifier(ClassifierMixin, BaseEstimator):
-    """Margins are `kernel(X, support_) @ coef_ + intercept_`: plain arrays, which any later version can read.
-
-    Past `EXACT_LIMIT` samples, the fit is regularised least squares on `LANDMARKS` of them (Nyström's method).
-    """
+    """Margins are `kernel(X, support_) @ coef_ + intercept_`: plain arrays, which any later version can read."""
 
     @abstractmethod
     def _pairwise(self, A: Array, B: Array) -> Array:
@@ -50,30 +49,29 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         """Coefficients for every training sample, and intercepts."""
 
     @abstractmethod
-    def _penalty(self) -> float:
-        """The weight of the norm in the least-squares fit."""
+    def _exact_limit(self) -> int: ...
+
+    @abstractmethod
+    def _fit_large(self, X: Array, codes: Array, candidates: list[dict[str, Any]]) -> Iterator[Self]:
+        """Fit under each candidate's parameters in turn, with no n × n matrix and no copy of `X`."""
 
     def fit(self, X: Any, y: Any) -> Self:
         X, codes = self._start(X, y)
         if not self.exact_:
-            return self._solve_landmarks(*self._landmark_system(X, codes))
+            return next(self._fit_large(X, codes, [{}]))
+        X = X - self.centre_
         coef, self.intercept_ = self._solve(self._kernel(self._pairwise(X, X)), codes, self._weights(codes))
         used = coef.any(axis=1)
-        self.support_, self.coef_ = X[used], coef[used]
+        self._keep(X[used], coef[used])
         return self
 
     def search_scores(self, X: Array, y: Array, held_out: Array, candidates: list[dict[str, Any]]) -> Iterator[Array]:
         """Class scores for `held_out` under each candidate's parameters, from one distance matrix."""
         X, codes = self._start(X, y)
         if not self.exact_:
-            systems: dict[float, tuple[Array, Array, Array]] = {}
-            for candidate in candidates:
-                # The kernel at one distance tells apart the candidates that can't share their sums.
-                kind = self.set_params(**candidate)._kernel(np.array([self.spread_])).item()
-                if kind not in systems:
-                    systems[kind] = self._landmark_system(X, codes)
-                yield self._solve_landmarks(*systems[kind]).class_scores(held_out)
+            yield from (fitted.class_scores(held_out) for fitted in self._fit_large(X, codes, candidates))
             return
+        X = X - self.centre_
         training, across = self._pairwise(X, X), self._pairwise(held_out - self.centre_, X)
         for candidate in candidates:
             coef, intercept = self.set_params(**candidate)._solve(self._kernel(training), codes, self._weights(codes))
@@ -82,8 +80,8 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
     def class_scores(self, X: Any) -> Array:
         """One column per class, also when there are two."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=FLOATS, reset=False) - self.centre_
-        margins = [self._kernel(self._pairwise(X[rows], self.support_)) @ self.coef_ for rows in _blocks(len(X))]
+        X = validate_data(self, X, dtype=FLOATS, reset=False)
+        margins = [self._to_support(X[rows]) @ self.coef_ for rows in _row_blocks(X)]
         return self._class_scores(np.vstack(margins) + self.intercept_)
 
     def decision_function(self, X: Any) -> Array:
@@ -97,6 +95,12 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
     def _class_scores(self, margins: Array) -> Array:
         return margins
 
+    def _keep(self, support: Array, coef: Array) -> None:
+        self.support_, self.coef_ = support, coef
+
+    def _to_support(self, X: Array) -> Array:
+        return self._kernel(self._pairwise(X - self.centre_, self.support_))
+
     def _start(self, X: Any, y: Any) -> tuple[Array, Array]:
         X, y = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(y)
@@ -104,40 +108,22 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise ValueError("At least two classes are needed, and there is one class.")
         self.notes_: list[str] = []
-        self.exact_ = len(X) <= EXACT_LIMIT
+        self.exact_ = len(X) <= self._exact_limit()
         # Centring keeps single-precision distances accurate for features far from zero.
         self.centre_ = X.mean(axis=0)
-        centred = X - self.centre_
-        self.spread_ = float(np.einsum("ij,ij->i", centred, centred).mean(dtype=np.float64)) or 1.0
-        return centred, codes
+        lengths = [np.einsum("ij,ij->i", part := X[rows] - self.centre_, part) for rows in _row_blocks(X)]
+        self.spread_ = float(np.concatenate(lengths).mean(dtype=np.float64)) or 1.0
+        return X, codes
 
     def _weights(self, codes: Array) -> Array:
         sizes = np.bincount(codes)
         return np.asarray((len(codes) / len(sizes) / sizes)[codes]) if self.balanced else np.ones(len(codes))
 
-    def _landmark_system(self, X: Array, codes: Array) -> tuple[Array, Array, Array]:
-        """The normal equations without their penalty, and the matrix that the penalty weighs."""
-        self.notes_.append(
-            f"With over {EXACT_LIMIT:,} training samples, the classifier is a least-squares fit on {LANDMARKS:,} "
-            "kernel landmarks (Nyström), not the exact solver."
-        )
-        self.support_ = X[np.random.default_rng(0).choice(len(X), LANDMARKS, replace=False)]
-        roots = np.sqrt(self._weights(codes))[:, None]
+    def _targets(self, codes: Array) -> tuple[Array, Array]:
+        """For least squares: ±1 class indicators less their weighted mean, and that mean."""
         targets = 2 * np.eye(len(self.classes_))[codes] - 1
-        self.intercept_ = np.average(targets, axis=0, weights=roots[:, 0] ** 2)
-        normal = np.zeros((LANDMARKS, LANDMARKS))
-        right = np.zeros((LANDMARKS, len(self.classes_)))
-        for rows in _blocks(len(X)):
-            kernel = self._kernel(self._pairwise(X[rows], self.support_)) * roots[rows]
-            normal += kernel.T @ kernel
-            right += kernel.T @ ((targets[rows] - self.intercept_) * roots[rows])
-        return normal, right, self._kernel(self._pairwise(self.support_, self.support_)).astype(np.float32)
-
-    def _solve_landmarks(self, normal: Array, right: Array, norm: Array) -> Self:
-        normal = normal + self._penalty() * norm
-        normal[np.diag_indices(LANDMARKS)] += 1e-6 * np.trace(normal) / LANDMARKS + 1e-12
-        self.coef_ = linalg.lu_solve(linalg.lu_factor(normal.T, overwrite_a=True, check_finite=False), right)
-        return self
+        offset = np.average(targets, axis=0, weights=self._weights(codes))
+        return targets - offset, offset
 
 
 class RbfSVM(_KernelClassifier):
@@ -146,6 +132,8 @@ class RbfSVM(_KernelClassifier):
     `gamma="scale"` is `gamma_factor` over the features' total variance, so 1/d for standardised features. One against
     one, a class scores its worst margin against any other: the class that wins all its votes wins here too, and
     unlike a count of votes the score says by how much.
+
+    Past `EXACT_LIMIT` samples, the fit is regularised least squares on `LANDMARKS` of them (Nyström's method).
     """
 
     def __init__(
@@ -169,8 +157,39 @@ class RbfSVM(_KernelClassifier):
         gamma = self.gamma_factor / self.spread_ if self.gamma == "scale" else float(self.gamma)
         return np.asarray(np.exp(-gamma * pairwise), dtype=np.float64)
 
-    def _penalty(self) -> float:
-        return 1 / self.C
+    def _exact_limit(self) -> int:
+        return EXACT_LIMIT
+
+    def _fit_large(self, X: Array, codes: Array, candidates: list[dict[str, Any]]) -> Iterator[Self]:
+        self.notes_.append(
+            f"With over {EXACT_LIMIT:,} training samples, the classifier is a least-squares fit on {LANDMARKS:,} "
+            "kernel landmarks (Nyström), not the exact solver."
+        )
+        self.support_ = X[np.random.default_rng(0).choice(len(X), LANDMARKS, replace=False)]
+        self.support_ -= self.centre_
+        systems: dict[float, tuple[Array, Array, Array]] = {}
+        for candidate in candidates:
+            # The kernel at one distance tells apart the candidates that can't share their sums.
+            kind = self.set_params(**candidate)._kernel(np.array([self.spread_])).item()
+            if kind not in systems:
+                systems[kind] = self._landmark_system(X, codes)
+            normal, right, norm = systems[kind]
+            normal = normal + 1 / self.C * norm
+            normal[np.diag_indices(LANDMARKS)] += 1e-6 * np.trace(normal) / LANDMARKS + 1e-12
+            self.coef_ = linalg.lu_solve(linalg.lu_factor(normal.T, overwrite_a=True, check_finite=False), right)
+            yield self
+
+    def _landmark_system(self, X: Array, codes: Array) -> tuple[Array, Array, Array]:
+        """The normal equations without their penalty, and the matrix that the penalty weighs."""
+        roots = np.sqrt(self._weights(codes))[:, None]
+        targets, self.intercept_ = self._targets(codes)
+        normal = np.zeros((LANDMARKS, LANDMARKS))
+        right = np.zeros((LANDMARKS, len(self.classes_)))
+        for rows in _row_blocks(X):
+            kernel = self._to_support(X[rows]) * roots[rows]
+            normal += kernel.T @ kernel
+            right += kernel.T @ (targets[rows] * roots[rows])
+        return normal, right, self._kernel(self._pairwise(self.support_, self.support_)).astype(np.float32)
 
     def _solve(self, kernel: Array, codes: Array, weights: Array) -> tuple[Array, Array]:
         count = len(self.classes_)
@@ -210,12 +229,9 @@ class KernelRidgeClassifier(_KernelClassifier):
         self.alpha = alpha
         self.balanced = balanced
 
-    def fit(self, X: Any, y: Any) -> Self:
-        super().fit(X, y)
+    def _keep(self, support: Array, coef: Array) -> None:
         # A linear model is its weights: keeping those instead of the samples makes it small and holds no one's voice.
-        self.support_ = (self.coef_.T @ self.support_).astype(self.support_.dtype)
-        self.coef_ = np.eye(len(self.classes_))
-        return self
+        super()._keep((coef.T @ support).astype(support.dtype), np.eye(len(self.classes_)))
 
     def _pairwise(self, A: Array, B: Array) -> Array:
         return np.asarray(A @ B.T)
@@ -223,14 +239,24 @@ class KernelRidgeClassifier(_KernelClassifier):
     def _kernel(self, pairwise: Array) -> Array:
         return pairwise.astype(np.float64) / self.spread_
 
-    def _penalty(self) -> float:
-        return self.alpha
+    def _exact_limit(self) -> int:
+        return RIDGE_EXACT_LIMIT
+
+    def _fit_large(self, X: Array, codes: Array, candidates: list[dict[str, Any]]) -> Iterator[Self]:
+        self.notes_.append(
+            f"With over {RIDGE_EXACT_LIMIT:,} training samples, the ridge classifier was solved by conjugate "
+            "gradients. It is the same model."
+        )
+        for candidate in candidates:
+            targets, offset = self.set_params(**candidate)._targets(codes)
+            self.support_, coef = solve_ridge(X, self.centre_, self.spread_, self.alpha / self._weights(codes), targets)
+            self.coef_, self.intercept_ = np.eye(len(self.classes_)), offset + coef.sum(axis=0)
+            yield self
 
     def _solve(self, kernel: Array, codes: Array, weights: Array) -> tuple[Array, Array]:
         # A constant added to the kernel is an intercept that is hardly penalised.
         kernel += 1
         kernel[np.diag_indices(len(codes))] += self.alpha / weights
-        targets = 2 * np.eye(len(self.classes_))[codes] - 1
-        offset = np.average(targets, axis=0, weights=weights)
-        coef = linalg.cho_solve(linalg.cho_factor(kernel.T, overwrite_a=True), targets - offset)
+        targets, offset = self._targets(codes)
+        coef = linalg.cho_solve(linalg.cho_factor(kernel.T, overwrite_a=True), targets)
         return coef, offset + coef.sum(axis=0)

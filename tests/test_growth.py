@@ -1,0 +1,42 @@
+"""What a fold holds in memory."""
+
+import tracemalloc
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+from tables import corpus_of, dataset_of
+
+from ser_engine.experiment.design import make_design
+from ser_engine.experiment.folds import run_folds
+from ser_engine.experiment.spec import make_spec
+from ser_engine.methods import iterative, kernel
+from ser_engine.parallel import Runner
+
+ROWS = 3000
+
+
+@pytest.mark.parametrize("changes", [{}, {"normalize": "speaker"}, {"classify": "svm"}], ids=str)
+def test_a_large_fold_holds_under_two_copies_of_wide_features_and_changes_none(changes, monkeypatch):
+    for name in ("EXACT_LIMIT", "RIDGE_EXACT_LIMIT", "LANDMARKS"):
+        monkeypatch.setattr(kernel, name, 50)
+    monkeypatch.setattr(iterative, "_LANDMARKS", 50)
+    spec = make_spec("c", "embed", {"protocol": "holdout", "protocol.test_size": 0.1, "confidence.folds": 2, **changes})
+    design = make_design(spec, {"c": corpus_of(np.arange(ROWS) % 3, np.arange(ROWS) % 20)})
+    data = dataset_of(spec, design.table, np.random.default_rng(0).standard_normal((ROWS, 17_920), np.float32))
+    before = data.X.copy()
+    tracemalloc.start()
+    try:
+        run_folds([spec], design, data, Runner(1))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * data.X.nbytes
+    assert np.array_equal(data.X, before)
+
+
+@pytest.mark.parametrize(("free", "jobs"), [(100, 8), (35, 3), (5, 1)])
+def test_fewer_folds_run_at_once_when_memory_is_short(free, jobs, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
+    assert Runner(8).fitting_memory(10).jobs == jobs
