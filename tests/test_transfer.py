@@ -4,7 +4,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from ser_engine import SerError
+from ser_engine import SerError, limits
 from ser_engine.experiment.plan import RESULT_VERSION
 from ser_engine.features.base import VERSION
 from ser_engine.files import DATA
@@ -31,6 +31,15 @@ def test_every_table_arrives_whole(workspace, tmp_path):
     for name in RESULT_TABLES:
         assert len(other.table(name, run["id"]))
         pd.testing.assert_frame_equal(other.table(name, run["id"]), workspace.table(name, run["id"]), check_exact=True)
+
+
+def test_an_export_too_large_to_import_is_refused_and_leaves_the_last_one(workspace, tmp_path, monkeypatch):
+    workspace.export_runs(tmp_path / "runs.zip")
+    before = (tmp_path / "runs.zip").read_bytes()
+    monkeypatch.setattr(limits, "MAX_IMPORT_ROWS", 10)
+    with pytest.raises(SerError, match="Export them in parts"):
+        workspace.export_runs(tmp_path / "runs.zip")
+    assert (tmp_path / "runs.zip").read_bytes() == before
 
 
 def test_scores_in_an_export_are_not_trusted(workspace, tmp_path):

@@ -100,15 +100,15 @@ def reject_curve(predictions: pd.DataFrame) -> pd.DataFrame:
 def reliability(predictions: pd.DataFrame) -> pd.DataFrame:
     """The top probability against accuracy, in ten bins of equal width."""
     top = np.stack(predictions["scores"].to_list()).max(axis=1).astype(float)
-    rows = pd.DataFrame({"probability": top, "accuracy": predictions["rank"].to_numpy() == 1})
-    bins = rows.groupby(np.minimum((top * 10).astype(int), 9))
-    return bins.mean().assign(n=bins.size()).reset_index(drop=True)
+    bins = np.unique(np.minimum((top * 10).astype(int), 9), return_inverse=True)[1]
+    n, right = np.bincount(bins), predictions["rank"].to_numpy() == 1
+    return pd.DataFrame({"probability": np.bincount(bins, top) / n, "accuracy": np.bincount(bins, right) / n, "n": n})
 
 
 def confidence_scores(predictions: pd.DataFrame) -> dict[str, Any]:
-    bins, accepted = reliability(predictions), predictions[predictions["accepted"]]
+    bins, accepted = reliability(predictions), predictions["rank"].to_numpy()[predictions["accepted"]]
     return {
         "ece": float(np.average((bins["probability"] - bins["accuracy"]).abs(), weights=bins["n"])),
         "coverage": len(accepted) / len(predictions),
-        "accepted_accuracy": float((accepted["rank"] == 1).mean()) if len(accepted) else None,
+        "accepted_accuracy": float((accepted == 1).mean()) if len(accepted) else None,
     }

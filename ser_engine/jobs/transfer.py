@@ -4,13 +4,16 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel, Field
 
 from ser_engine import limits
@@ -19,7 +22,7 @@ from ser_engine.errors import StoreError
 from ser_engine.experiment.spec import flat_settings
 from ser_engine.files import DATA, replacing
 from ser_engine.store.home import Home
-from ser_engine.store.runs import FinishedRun, now
+from ser_engine.store.runs import FinishedRun, Run, now
 
 FORMAT = 1
 REFERENCE = DATA / "reference-runs.zip"
@@ -33,6 +36,15 @@ _COLUMNS = {
     },
     "folds": {**dict.fromkeys(("repeat", "fold", "n_train", "n_test"), int), "threshold": float, "choices": str},
     "selected_features": {"repeat": int, "fold": int, "feature": str},
+}
+
+_ARROW = {
+    int: pa.int64(),
+    float: pa.float64(),
+    np.float32: pa.float32(),
+    bool: pa.bool_(),
+    str: pa.large_string(),
+    object: pa.list_(pa.float32()),
 }
 
 
@@ -71,7 +83,7 @@ def export_runs(home: Home, path: Path, ids: Sequence[str]) -> int:
         raise StoreError("There are no finished runs to export.")
     if path.exists() and path.stat().st_size and not _is_export(path):
         raise StoreError(f"{path} exists and is not an export, so it was not overwritten.")
-    write_bundle(path, _collect(home, ids))
+    _write(path, home.runs.get(ids), lambda name: home.runs.parts(name, ids))
     return len(ids)
 
 
@@ -79,33 +91,44 @@ def _is_export(path: Path) -> bool:
     return zipfile.is_zipfile(path) and zipfile.Path(path, "runs.json").exists()
 
 
-def _collect(home: Home, ids: Sequence[str]) -> list[FinishedRun]:
-    tables = {name: dict(iter(home.runs.table(name, ids).groupby("run_id"))) for name in _COLUMNS}
-    return [
-        FinishedRun(run, {name: tables[name].get(run["id"], _empty(name)) for name in _COLUMNS})
-        for run in home.runs.get(ids)
-    ]
-
-
+@cache
 def _empty(name: str) -> pd.DataFrame:
     return pd.DataFrame(columns=list(_COLUMNS[name])).astype(_COLUMNS[name])
 
 
 def write_bundle(path: Path, runs: Sequence[FinishedRun]) -> None:
-    records = [_Record.model_validate(run.record).model_dump(mode="json") for run in runs]
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as bundle:
+    def rows(name: str) -> Iterable[pa.Table]:
+        return (pa.table(run.tables[name].assign(run_id=run.record["id"])) for run in runs if len(run.tables[name]))
+
+    _write(path, [run.record for run in runs], rows)
+
+
+def _write(path: Path, runs: Sequence[Run], rows: Callable[[str], Iterable[pa.Table]]) -> None:
+    """`rows` gives a table in parts, so that memory doesn't grow with the number of runs."""
+    records = [_Record.model_validate(run).model_dump(mode="json") for run in runs]
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
         bundle.writestr("runs.json", json.dumps({"format": FORMAT, "runs": records}))
         for name, columns in _COLUMNS.items():
-            parts = [run.tables[name][list(columns)].astype(columns).assign(run_id=run.record["id"]) for run in runs]
-            bundle.writestr(f"{name}.parquet", pd.concat(parts).to_parquet(index=False, compression="zstd"))
+            schema, count = pa.schema({key: _ARROW[kind] for key, kind in {**columns, "run_id": str}.items()}), 0
+            with (
+                bundle.open(f"{name}.parquet", "w", force_zip64=True) as member,
+                pq.ParquetWriter(member, schema, compression="zstd") as writer,
+            ):
+                for part in rows(name):
+                    writer.write(part.select(schema.names).cast(schema))
+                    count += len(part)
+            if count > limits.MAX_IMPORT_ROWS or _unpacked_bytes(bundle) > limits.MAX_IMPORT_BYTES:
+                raise StoreError("These runs are too many for one export to be imported again. Export them in parts.")
+
+
+def _unpacked_bytes(bundle: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in bundle.infolist())
 
 
 def read_bundle(path: Path, origin: str) -> list[FinishedRun]:
-    import pyarrow as pa
-
     try:
         with zipfile.ZipFile(path) as bundle:
-            if sum(member.file_size for member in bundle.infolist()) > limits.MAX_IMPORT_BYTES:
+            if _unpacked_bytes(bundle) > limits.MAX_IMPORT_BYTES:
                 raise StoreError(f"{path.name} is over the limit of {limits.MAX_IMPORT_BYTES // 2**30} GB unpacked.")
             header = json.loads(bundle.read("runs.json"))
             if header["format"] > FORMAT:
@@ -129,8 +152,6 @@ def read_bundle(path: Path, origin: str) -> list[FinishedRun]:
 
 def _read_table(content: bytes, name: str) -> dict[str, pd.DataFrame]:
     """A table's rows by run."""
-    import pyarrow.parquet as pq
-
     file = pq.ParquetFile(io.BytesIO(content))
     if file.metadata.num_rows > limits.MAX_IMPORT_ROWS:
         raise StoreError(f"The export is over the limit of {limits.MAX_IMPORT_ROWS:,} rows in a table.")

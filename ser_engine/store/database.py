@@ -38,6 +38,9 @@ class Transaction:
     def frame(self, sql: str, *parameters: Any) -> "pd.DataFrame":
         return self._connection.execute(sql, parameters or None).df()
 
+    def arrow(self, sql: str) -> Any:
+        return self._connection.sql(sql).to_arrow_table()
+
     def insert(self, table: str, rows: "pd.DataFrame | Sequence[dict[str, Any]]") -> None:
         import pyarrow as pa
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Run = dict[str, Any]
 ACTIVE = ("queued", "running")
 _BRIEF = "* EXCLUDE (spec, versions, notes)"
+_RUNS_AT_ONCE = 200
 _JSON_COLUMNS = ("spec", "versions")
 
 
@@ -33,6 +34,12 @@ def now() -> datetime:
 def _among(values: Iterable[str]) -> str:
     """A list as SQL. Bound parameters would make DuckDB import pandas, which takes longer than `ser runs` may."""
     return "(" + (", ".join("'" + value.replace("'", "''").replace("\0", "") + "'" for value in values) or "NULL") + ")"
+
+
+def _select(table: str, ids: Sequence[str]) -> str:
+    if table not in RESULT_TABLES:
+        raise SerError(unknown("table", table, RESULT_TABLES))
+    return f"SELECT * FROM {table} WHERE run_id IN {_among(ids)} ORDER BY rowid"
 
 
 class RunStore:
@@ -89,10 +96,14 @@ class RunStore:
         return list(dict.fromkeys(ids))
 
     def table(self, name: str, ids: Sequence[str]) -> "pd.DataFrame":
-        if name not in RESULT_TABLES:
-            raise SerError(unknown("table", name, RESULT_TABLES))
         with self.database.transaction() as tx:
-            return tx.frame(f"SELECT * FROM {name} WHERE run_id IN {_among(ids)} ORDER BY rowid")
+            return tx.frame(_select(name, ids))
+
+    def parts(self, name: str, ids: Sequence[str]) -> Iterator[Any]:
+        """The rows of `table` as Arrow tables of some runs each. The database stays locked until the last is read."""
+        with self.database.transaction() as tx:
+            for start in range(0, len(ids), _RUNS_AT_ONCE):
+                yield tx.arrow(_select(name, ids[start : start + _RUNS_AT_ONCE]))
 
     def counts(self, ids: Sequence[str]) -> "pd.DataFrame":
         """Predictions counted as finely as resampling needs: by speaker, or else by the start of the audio's hash."""
