@@ -27,6 +27,11 @@ def is_built_in(feature_set: FeatureSet) -> bool:
     return feature_set in [SmileSet(name=name) for name in builtin.FEATURE_SETS]
 
 
+def entry_prefix(feature_set: FeatureSet, variant: Variant = CLEAN) -> str:
+    """An utterance's key in the cache is this and its audio's hash."""
+    return f"{feature_set.key()}/{variant}/"
+
+
 class Extractor:
     def __init__(self, folder: Path, runner: Runner):
         self.cache = ArrayCache(folder)
@@ -52,7 +57,7 @@ class Extractor:
         return values
 
     def _fill(self, values: Array, table: pd.DataFrame, feature_set: FeatureSet, variant: Variant) -> None:
-        prefix = f"{feature_set.key()}/{variant}/"
+        prefix = entry_prefix(feature_set, variant)
         shipped = (table["path"] == "").to_numpy()
         if shipped.any():
             if not (isinstance(feature_set, SmileSet) and is_built_in(feature_set) and variant == CLEAN):

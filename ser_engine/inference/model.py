@@ -1,8 +1,11 @@
 """A trained model and its file, which holds no pickle and runs no code when opened."""
 
 import json
+import sys
 import zipfile
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +30,22 @@ class Model:
     profile: dict[str, Array]
 
 
-def save(model: Model, path: Path) -> None:
-    import skops.io
+@cache
+def _skops() -> Any:
+    """skops imports every package in scikit-learn. Those for other array libraries would load torch and Dask."""
+    unused = {f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask")} - set(sys.modules)
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]  # None makes an import fail at once.
+    try:
+        return import_module("skops.io")
+    finally:
+        for name in unused:
+            del sys.modules[name]
 
+
+def save(model: Model, path: Path) -> None:
     with replacing(path) as file:
         content = {"predictor": vars(model.predictor), "profile": model.profile}
-        skops.io.dump(content, file, compression=zipfile.ZIP_DEFLATED)
+        _skops().dump(content, file, compression=zipfile.ZIP_DEFLATED)
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr("card.json", json.dumps({"format": FORMAT, **model.card}, indent=1))
 
@@ -79,14 +92,12 @@ def _check_trees(predictor: Predictor) -> None:
 
 
 def load(path: Path) -> Model:
-    import skops.io
-
     card = read_card(path)
     try:
-        foreign = skops.io.get_untrusted_types(file=path)
+        foreign = _skops().get_untrusted_types(file=path)
         if refused := [name for name in foreign if not _is_trusted(name)]:
             raise ModelError(f"{path.name} was not opened: it holds {', '.join(refused)}, which no model should.")
-        content = skops.io.load(path, trusted=foreign)
+        content = _skops().load(path, trusted=foreign)
         model = Model(card, Predictor(**content["predictor"]), content["profile"])
         _check_trees(model.predictor)
     except (AttributeError, LookupError, TypeError, ValueError, zipfile.BadZipFile) as error:
