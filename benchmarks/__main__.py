@@ -3,18 +3,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import experiments, growth, interactive
+from benchmarks import cluster, encoders, experiments, growth, interactive
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         experiments.svm,
         experiments.sismote,
-        experiments.whisper,
+        encoders.whisper,
+        encoders.embed,
         experiments.tsne,
         experiments.papers,
         interactive.predict,
+        interactive.transfer,
         interactive.dashboard,
+        cluster.cluster,
         growth.extraction,
         growth.folds,
     )

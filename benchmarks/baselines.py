@@ -61,20 +61,69 @@ def tsne(table: str, cache: str) -> None:
     print(time.perf_counter() - started, trustworthiness(X, positions))
 
 
-def whisper(*files: str) -> None:
-    """Prints CPU seconds a clip."""
+def encoders(*files: str) -> None:
+    """Prints the seconds and CPU seconds that a clip takes: in Whisper-small, then in w2v-BERT."""
     import soundfile
     import torch
-    from transformers import AutoFeatureExtractor, WhisperModel
+    from transformers import AutoFeatureExtractor, AutoModel
 
-    frontend = AutoFeatureExtractor.from_pretrained("openai/whisper-small")
-    encoder = WhisperModel.from_pretrained("openai/whisper-small").encoder
-    started = time.process_time()
-    for file in files:
-        with torch.inference_mode():
-            inputs = frontend(soundfile.read(file)[0], sampling_rate=16000, return_tensors="pt")
-            encoder(inputs.input_features, output_hidden_states=True)
-    print((time.process_time() - started) / len(files))
+    for name in ("openai/whisper-small", "facebook/w2v-bert-2.0"):
+        frontend, model = AutoFeatureExtractor.from_pretrained(name), AutoModel.from_pretrained(name)
+        network = model.encoder if "whisper" in name else model
+        started, used = time.perf_counter(), time.process_time()
+        for file in files:
+            with torch.inference_mode():
+                inputs = frontend(soundfile.read(file)[0], sampling_rate=16000, return_tensors="pt")
+                network(inputs.input_features, output_hidden_states=True)
+        print((time.perf_counter() - started) / len(files), (time.process_time() - used) / len(files))
+
+
+def _calibrated(stored: str, make_model) -> None:
+    """Prints the UAR of probabilities for held-out speakers. `make_model` is given each feature set's columns."""
+    import numpy as np
+    from sklearn.metrics import balanced_accuracy_score
+    from sklearn.model_selection import GroupKFold, cross_val_predict
+
+    data = np.load(stored)
+    model = make_model([np.flatnonzero(data["sets"] == name) for name in np.unique(data["sets"])])
+    y = data["y"]
+    scores = cross_val_predict(model, data["X"], y, groups=data["speakers"], cv=GroupKFold(10), method="predict_proba")
+    print(balanced_accuracy_score(y, np.unique(y)[scores.argmax(axis=1)]))
+
+
+def ridge(stored: str) -> None:
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    def model(sets: list) -> object:
+        classifier = RidgeClassifier(0.5 * sum(map(len, sets)), class_weight="balanced")
+        return CalibratedClassifierCV(make_pipeline(StandardScaler(), classifier), method="temperature", ensemble=False)
+
+    _calibrated(stored, model)
+
+
+def stacking(stored: str) -> None:
+    """A ridge classifier and an SVM on each feature set. Unlike `auto`, it tunes neither."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.ensemble import StackingClassifier
+    from sklearn.linear_model import LogisticRegression, RidgeClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVC
+
+    def model(sets: list) -> object:
+        members = [
+            make_pipeline(make_column_transformer((StandardScaler(), columns)), one.set_params(class_weight="balanced"))
+            for columns in sets
+            for one in (RidgeClassifier(0.5 * len(columns)), SVC(C=10))
+        ]
+        return StackingClassifier(
+            [(str(number), member) for number, member in enumerate(members)], LogisticRegression()
+        )
+
+    _calibrated(stored, model)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
-"""Runs, features and maps, beside the baseline scripts and Nkululeko."""
+"""Runs on openSMILE's features, and maps, beside the baseline scripts and Nkululeko."""
 
 import json
 import os
 import sys
-import time
 from pathlib import Path
 
-from benchmarks.harness import SER, Timing, call, folder, median, process, report, total, workspace_with
-from ser_engine import Workspace, audio
+from benchmarks.harness import SER, Timing, call, folder, median, process, report, side_by_side, total, workspace_with
+from ser_engine import Workspace
 from ser_engine.experiment.study import Grid
-from ser_engine.features import encoder
 
 SCRIPT = [sys.executable, Path(__file__).with_name("baselines.py")]
 _NKULULEKO = """
@@ -36,7 +34,7 @@ n_jobs = {jobs}
 """
 
 
-def _script_inputs(scratch: Path, workspace: Workspace, corpus: str) -> list[Path]:
+def script_inputs(scratch: Path, workspace: Workspace, corpus: str) -> list[Path]:
     rows = workspace.library.stored(corpus).utterances[["path", "label", "speaker", "gender"]]
     rows.set_axis(["file", "emotion", "speaker", "gender"], axis=1).to_csv(scratch / f"{corpus}.csv", index=False)
     return [scratch / f"{corpus}.csv", scratch / f"{corpus}.pickle"]
@@ -52,36 +50,45 @@ def _nkululeko(scratch: Path, table: Path, speakers: int) -> Timing | None:
 
 
 def svm(scratch: Path) -> None:
-    for corpus, speakers in (("emodb", 10), ("ravdess", 24)):
-        root, run = scratch / f"ours-{corpus}", [*SER, "run", "--corpus", corpus, "--protocol", "loso", "--json"]
-        cold = total(process([*SER, "corpus", "add", corpus, folder(corpus)], root), process(run, root))
-        inputs = _script_inputs(scratch, Workspace(root), corpus)
-        script = process([*SCRIPT, "svm", *inputs])
-        scores = f"UAR {json.loads(cold.output)[0]['uar']:.3f}, script {float(script.output):.3f}"
-        report(
-            f"{corpus}: audio to `svm`, loso, cold ({scores})",
-            cold,
-            script=script,
-            Nkululeko=_nkululeko(scratch, inputs[0], speakers),
-        )
-        report(
-            f"{corpus}: the same, features cached",
-            median(lambda seed, run=run, root=root: process([*run, "--seed", seed + 1], root)),
-            script=median(lambda _, inputs=inputs: process([*SCRIPT, "svm", *inputs])),
-            Nkululeko=_nkululeko(scratch, inputs[0], speakers),
-        )
-        report(
-            f"{corpus}: the same, through Python",
-            call(lambda r=root, c=corpus: Workspace(r).run(c, "svm", "loso", seed=9)),
-        )
-        report(f"{corpus}: the same, asked again", process(run, root))
+    _svm(scratch, "emodb", speakers=10, times=3)
+    _svm(scratch, "ravdess", speakers=24, times=1)
+
+
+def _svm(scratch: Path, corpus: str, speakers: int, times: int) -> None:
+    table, _ = script_inputs(scratch, workspace_with(scratch / "listed", corpus), corpus)
+    run = [*SER, "run", "--corpus", corpus, "--protocol", "loso", "--json"]
+    places = [scratch / f"{corpus}-{attempt}" for attempt in range(times)]
+    root = places[0]
+
+    def from_audio(place: Path) -> Timing:
+        return total(process([*SER, "corpus", "add", corpus, folder(corpus)], place), process(run, place))
+
+    ours, script, peer = side_by_side(
+        lambda attempt: from_audio(places[attempt]),
+        lambda attempt: process([*SCRIPT, "svm", table, places[attempt] / "features.pickle"]),
+        lambda attempt: _nkululeko(places[attempt], table, speakers),
+        times=times,
+    )
+    scores = f"UAR {json.loads(ours.output)[0]['uar']:.3f}, script {float(script.output):.3f}"
+    report(f"{corpus}: audio to `svm`, loso, cold ({scores})", ours, script=script, Nkululeko=peer)
+    ours, script, peer = side_by_side(
+        lambda attempt: process([*run, "--seed", attempt + 1], root),
+        lambda _: process([*SCRIPT, "svm", table, root / "features.pickle"]),
+        lambda _: _nkululeko(root, table, speakers),
+        times=2 * times - 1,
+    )
+    report(f"{corpus}: the same, features cached", ours, script=script, Nkululeko=peer)
+    in_python = median(lambda attempt: call(lambda: Workspace(root).run(corpus, "svm", "loso", seed=100 + attempt)))
+    report(f"{corpus}: the same, through Python", in_python)
+    report(f"{corpus}: the same, asked again", process(run, root))
+    report(f"{corpus}: `ser train` with `svm`", process([*SER, "train", "--corpus", corpus, "--name", "m"], root))
 
 
 def sismote(scratch: Path) -> None:
     """BENCH_REPEATS of the script's ten repeats are run (default 1), on our splits, and its time is scaled to ten."""
     workspace = workspace_with(scratch / "ours", "emodb")
     workspace.run("emodb")
-    inputs = _script_inputs(scratch, workspace, "emodb")
+    inputs = script_inputs(scratch, workspace, "emodb")
     process([*SCRIPT, "svm", *inputs])
     options = ["--recipe", "sismote-gbdt", "--protocol", "holdout", "--set", "protocol.repeats=10", "--json"]
     ours = process([*SER, "run", "--corpus", "emodb", *options], workspace.home.root)
@@ -96,20 +103,6 @@ def sismote(scratch: Path) -> None:
         f"`sismote-gbdt`, ten repeats ({scores})",
         ours,
         script=Timing(summed.seconds * 10 / len(script), summed.megabytes),
-    )
-
-
-def whisper(scratch: Path) -> None:
-    if not encoder.installed():
-        return
-    files, features = sorted(folder("emodb").rglob("*.wav"))[::10], encoder.EncoderSet()
-    features(audio.load(files[0]))
-    started = time.process_time()
-    for file in files:
-        features(audio.load(file))
-    ours = Timing((time.process_time() - started) / len(files))
-    report(
-        "whisper-small, CPU time a clip", ours, stock=Timing(float(process([*SCRIPT, "whisper", *files[:5]]).output))
     )
 
 
@@ -128,7 +121,7 @@ def tsne(scratch: Path) -> None:
     ours, again = call(lambda: workspace.map("ravdess")), call(lambda: workspace.map("ravdess"))
     quality = trustworthiness(StandardScaler().fit_transform(X), workspace.map("ravdess").points[["x", "y"]])
     seconds, theirs = map(
-        float, process([*SCRIPT, "tsne", *_script_inputs(scratch, workspace, "ravdess")]).output.split()
+        float, process([*SCRIPT, "tsne", *script_inputs(scratch, workspace, "ravdess")]).output.split()
     )
     report(f"t-SNE of RAVDESS (trustworthiness {quality:.3f}, script {theirs:.3f})", ours, script=Timing(seconds))
     report("The same, cached", again)

@@ -7,13 +7,20 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SER, folder, process, report, total
-from ser_engine import audio
+from ser_engine import Workspace, audio
 from ser_engine.corpora.corpus import Corpus
-from ser_engine.experiment.dataset import Dataset
+from ser_engine.experiment.dataset import Dataset, feature_sets
 from ser_engine.experiment.plan import make_plans
 from ser_engine.experiment.spec import make_spec
+from ser_engine.experiment.study import Grid
+from ser_engine.features import encoder
+from ser_engine.features.extract import Extractor, entry_prefix
+from ser_engine.features.smile import SmileSet
 from ser_engine.jobs.execution import evaluate
 from ser_engine.parallel import Runner
+
+_TWO_FOLDS = ["--protocol=holdout", "--set=protocol.test_size=0.1", "--set=protocol.repeats=2"]
+_REALLY_EXTRACTED = 100
 
 
 def extraction(scratch: Path) -> None:
@@ -31,6 +38,29 @@ def extraction(scratch: Path) -> None:
         extract = process([sys.executable, "-m", __name__, "extract"], root)
         report(f"Adding {size:,} one-second clips and extracting IS10", total(add, extract))
         report(f"`svm` on those {size:,}, ten speaker folds", process([*SER, "run", "--corpus", "big"], root))
+    if encoder.installed():
+        for recipe in ("embed", "auto"):
+            _cache_generated(Workspace(root), recipe)
+            timing = process([*SER, "run", "--corpus", "big", "--recipe", recipe, *_TWO_FOLDS], root)
+            report(f"`{recipe}` on those {size:,}, two folds of 90%, {_REALLY_EXTRACTED} clips not cached", timing)
+
+
+def _cache_generated(workspace: Workspace, recipe: str) -> None:
+    """Stand-ins for most clips' features, correlated as real ones are. The rest make the run load its encoders."""
+    (plan,) = workspace.plan([Grid(["big"], [recipe], {})])
+    extractor, random = Extractor(workspace.home.features, workspace.runner), np.random.default_rng(0)
+    table = plan.design.table.iloc[_REALLY_EXTRACTED:]
+    causes = random.standard_normal((len(table), 500), dtype=np.float32)
+    causes[:, :8] += 2 * np.eye(8)[pd.factorize(table["label"])[0]]
+    causes /= np.sqrt(np.arange(1, 501))
+    for feature_set in feature_sets(plan.spec.recipe.features).values():
+        if feature_set == SmileSet():
+            continue
+        for audio_hash in plan.design.table["audio_hash"][:_REALLY_EXTRACTED]:
+            (extractor.cache.folder / entry_prefix(feature_set) / audio_hash).unlink(missing_ok=True)
+        X = causes @ random.standard_normal((500, len(extractor.names(feature_set))), dtype=np.float32)
+        for audio_hash, row in zip(table["audio_hash"], X, strict=True):
+            extractor.cache.write(entry_prefix(feature_set) + audio_hash, row + 1.5 * random.standard_normal(len(row)))
 
 
 def folds(scratch: Path) -> None:
@@ -62,10 +92,6 @@ def _generated(recipe: str, size: int) -> None:
 
 
 def _extract() -> None:
-    from ser_engine import Workspace
-    from ser_engine.features.extract import Extractor
-    from ser_engine.features.smile import SmileSet
-
     workspace = Workspace()
     Extractor(workspace.home.features, workspace.runner).matrix(workspace.library.stored("big").utterances, SmileSet())
 

@@ -1,13 +1,14 @@
 """Times whole processes, with their peak memory, and prints the results as a Markdown table."""
 
 import os
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,6 +65,12 @@ def median(measure: Callable[[int], Timing], times: int = 3) -> Timing:
     return next(timing for timing in timings if timing.seconds == middle)
 
 
+def side_by_side(*measures: Callable[[int], Timing | None], times: int = 3) -> list[Timing | None]:
+    """The median of each. They take turns, because a machine's speed drifts."""
+    rounds = [[measure(attempt) for measure in measures] for attempt in range(times)]
+    return [timings[0] and median(timings.__getitem__, times) for timings in zip(*rounds, strict=True)]
+
+
 def total(*timings: Timing) -> Timing:
     return Timing(sum(t.seconds for t in timings), max(t.megabytes or 0 for t in timings), timings[-1].output)
 
@@ -71,6 +78,24 @@ def total(*timings: Timing) -> Timing:
 def report(work: str, ours: Timing, **baselines: Timing | None) -> None:
     others = [f"{name} {timing} ({timing.seconds / ours.seconds:.1f}×)" for name, timing in baselines.items() if timing]
     print(f"| {work} | {ours} | {'; '.join(others)} |", flush=True)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running(command: Sequence[object], workspace: Path) -> Iterator[psutil.Popen]:
+    """A server, for the length of the block."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = psutil.Popen(list(map(str, command)), env={**os.environ, "SER_WORKSPACE": str(workspace)}, **quiet)
+    try:
+        yield server
+    finally:
+        server.kill()
+        server.wait()
 
 
 def workspace_with(root: Path, *corpora: str) -> Workspace:

@@ -2,24 +2,35 @@
 
 import os
 import shutil
-import subprocess
 import time
-import urllib.request
 import wave
-from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import SER, Timing, call, folder, median, process, report
+from benchmarks.harness import SER, Timing, call, folder, free_port, median, process, report, running
 from ser_engine import Workspace, audio
 from ser_engine.features import encoder
 from ser_engine.jobs.transfer import REFERENCE, read_bundle
 from ser_engine.store.runs import FinishedRun
 
-_PORT = 8599
-_IDLE = "document.querySelector('[data-testid=stApp]')?.dataset.testScriptState == 'notRunning'"
+# The page notes when the user last acted, and when its script next came to an end.
+_STOPWATCH = """
+window.acted = 0;
+for (const kind of ['pointerdown', 'change']) {
+    addEventListener(kind, () => { window.acted = performance.now(); }, true);
+}
+new MutationObserver((changes) => {
+    for (const {target, oldValue} of changes) {
+        if (oldValue == 'running' && target.dataset.testScriptState == 'notRunning') window.ended ||= performance.now();
+    }
+    const answer = [...document.querySelectorAll('h3')].some((title) => !title.textContent.startsWith('About'));
+    window.answered = answer ? window.answered || performance.now() : 0;
+}).observe(document, {
+    subtree: true, childList: true, attributeOldValue: true, attributeFilter: ['data-test-script-state'],
+});
+"""
 
 
 def _speech(seconds: int) -> np.ndarray:
@@ -64,6 +75,14 @@ def _crowded(root: Path) -> Workspace:
     return workspace
 
 
+def transfer(scratch: Path) -> None:
+    crowded = _crowded(scratch / "crowded")
+    for count, chosen in (("one run", [crowded.runs(whole=False)[0]["id"]]), ("5,000 runs", [])):
+        file = scratch / f"{len(chosen)}.zip"
+        report(f"`ser export` of {count}", process([*SER, "export", file, *chosen], crowded.home.root))
+        report(f"`ser import` of {count}", process([*SER, "import", file], scratch / file.stem))
+
+
 def dashboard(scratch: Path) -> None:
     report("`ser --help`", median(lambda _: process([*SER, "--help"], scratch), 5))
     report("`ser runs`, empty", median(lambda _: process([*SER, "runs"], scratch / "empty")))
@@ -71,21 +90,15 @@ def dashboard(scratch: Path) -> None:
     for command in ("runs", "compare"):
         report(f"`ser {command}`, 5,000 runs", median(lambda _, command=command: process([*SER, command], root)))
     (scratch / "clip.wav").write_bytes(audio.wav_bytes(_speech(3)))
-    environment = {**os.environ, "SER_WORKSPACE": str(root)}
-    command = [*SER, "dashboard", "--port", str(_PORT), "--no-browser"]
-    server = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        for _ in range(100):
-            with suppress(OSError):
-                urllib.request.urlopen(f"http://127.0.0.1:{_PORT}/_stcore/health")
-                break
-            time.sleep(0.2)
-        _browse(scratch / "clip.wav")
-    finally:
-        server.kill()
+    port = free_port()
+    with running([*SER, "dashboard", "--port", port, "--no-browser"], root) as server:
+        while not any(connection.status == "LISTEN" for connection in server.net_connections()):
+            time.sleep(0.05)
+        _browse(f"http://127.0.0.1:{port}", scratch / "clip.wav")
+        print(f"| Dashboard: the server's memory after all that | {server.memory_info().rss / 2**20:.0f} MB | |")
 
 
-def _browse(clip: Path) -> None:
+def _browse(url: str, clip: Path) -> None:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -93,20 +106,20 @@ def _browse(clip: Path) -> None:
             executable_path=os.environ.get("SER_CHROMIUM") or shutil.which("chromium")
         ).new_page()
 
+        page.add_init_script(_STOPWATCH)
+
         def timed(action) -> Timing:
             """From the action until the page's script has run."""
             time.sleep(1)
-            started = time.perf_counter()
+            page.wait_for_selector("html:not(:has([data-test-script-state=running]))", state="attached")
+            page.evaluate("window.ended = 0")
             action()
-            page.wait_for_function(
-                "document.querySelector('[data-testid=stApp]')?.dataset.testScriptState == 'running'"
-            )
-            page.wait_for_function(_IDLE, timeout=120_000)
-            return Timing(time.perf_counter() - started)
+            page.wait_for_function("window.ended", polling=50, timeout=120_000)
+            return Timing(page.evaluate("window.ended - window.acted") / 1000)
 
         report(
             "Dashboard, 5,000 runs: first page",
-            timed(lambda: page.goto(f"http://127.0.0.1:{_PORT}", wait_until="commit")),
+            timed(lambda: page.goto(url, wait_until="commit")),
         )
         for visit in ("first visit", "again"):
             for name in ("Launch", "Run", "Explore", "Papers", "Corpora", "Predict", "Compare"):
@@ -119,3 +132,13 @@ def _browse(clip: Path) -> None:
                         "Dashboard: a 3 s upload, until drawn",
                         timed(lambda: page.locator("input[type=file]").first.set_input_files(clip)),
                     )
+                    answered = Timing(page.evaluate("window.answered - window.acted") / 1000)
+                    report("Dashboard: the same, until the answer shows", answered)
+        page.get_by_role("link", name="Launch", exact=True).click()
+        report(
+            "Dashboard: Launch, until the run shows as queued", timed(page.get_by_role("button", name="Launch 1").click)
+        )
+        report(
+            "Dashboard: from then until `svm` on emodb shows as done",
+            call(page.get_by_text("This makes 1 run: 1 done").wait_for),
+        )
