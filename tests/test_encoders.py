@@ -4,8 +4,13 @@ from conftest import require_extra
 from voices import speak
 
 from ser_engine import SerError, acoustics, audio
-from ser_engine.features import encoder
+from ser_engine.corpora.corpus import signal_of
+from ser_engine.errors import SpecError
+from ser_engine.experiment import plan
+from ser_engine.experiment.study import Grid
+from ser_engine.features import encoder, extract
 from ser_engine.features.encoder import EncoderSet
+from ser_engine.features.smile import SmileSet
 
 TINY = "openai/whisper-tiny"
 
@@ -19,8 +24,6 @@ def transformers():
 
 
 def test_without_the_extra_embed_says_how_to_install_and_auto_works(workspace, monkeypatch):
-    from ser_engine.experiment import plan
-
     monkeypatch.setattr(encoder, "installed", lambda: False)
     encoder._config.cache_clear()
     plan._provenance.cache_clear()
@@ -58,6 +61,33 @@ def test_whisper_without_padding_equals_the_stock_encoder_on_a_full_window(trans
 def test_long_audio_is_windowed(transformers):
     features = EncoderSet(model=TINY)
     assert features(speak(seconds=45)).shape == (len(features.names()),)
+
+
+def test_a_large_corpus_frees_its_encoder_and_gets_the_same_features(transformers, workspace, tmp_path, monkeypatch):
+    rows, features = workspace.library.stored("toy").utterances[:3], EncoderSet(model=TINY)
+    kept = extract.Extractor(tmp_path / "a", workspace.runner).matrix(rows, features, SmileSet())
+    assert encoder._load.cache_info().currsize
+    monkeypatch.setattr(extract, "_LARGE_BYTES", 0)
+    freed = extract.Extractor(tmp_path / "b", workspace.runner).matrix(rows, features, SmileSet())
+    assert not encoder._load.cache_info().currsize
+    np.testing.assert_array_equal(kept, freed)
+    signal = signal_of(rows.iloc[2])
+    np.testing.assert_array_equal(freed[2], np.concatenate([features(signal), SmileSet()(signal)]))
+
+
+def test_embed_says_so_when_its_second_encoder_is_out_of_reach(transformers, workspace, monkeypatch):
+    def config(model):
+        if "w2v-bert" in model:
+            raise SpecError("It can't be fetched.")
+        return tiny
+
+    tiny, file = encoder._config(TINY), encoder._config_file(TINY)
+    monkeypatch.setattr(encoder, "_config", config)
+    monkeypatch.setattr(encoder, "_config_file", lambda model: file)
+    monkeypatch.setattr(plan, "_provenance", plan._provenance.__wrapped__)
+    (planned,) = workspace.plan([Grid(["toy"], ["embed"], {})])
+    assert planned.names()["method"] == "embed (features.sets=encoder)"
+    assert "The second encoder was left out. It can't be fetched." in planned.notes
 
 
 def test_a_run_and_a_model_on_the_smallest_real_encoder(transformers, workspace, manifest):

@@ -95,14 +95,18 @@ def _fit_classifier(classifier: Step, front: Front, seed: int) -> Any:
     return estimator.fit(front.train.X, front.train.y)
 
 
-def _inner_scores(classifiers: list[Step], front: Front, held_out: Array, seed: int) -> Iterator[Array]:
+def _inner_scores(classifiers: list[Step], pipelines: Pipelines, steps: Steps, held_out: Array) -> list[Array]:
+    front, data, seed = pipelines.front(steps), pipelines.data, pipelines.seed
+    X = apply_stages(front.stages, data.held_out(held_out), overwrite=True).X
     method = classifiers[0].registered("classify")
     estimator = method.build(classifiers[0].params, seed)
     if hasattr(estimator, "search_scores"):
         candidates = [method.arguments(classifier.params) for classifier in classifiers]
-        yield from estimator.search_scores(front.train.X, front.train.y, held_out, candidates)
+        scores = estimator.search_scores(front.train.X, front.train.y, X, candidates)
     else:
-        yield from (class_scores(_fit_classifier(one, front, seed), held_out) for one in classifiers)
+        scores = (class_scores(_fit_classifier(one, front, seed), X) for one in classifiers)
+    own = np.unique(front.train.y)
+    return [over_all_classes(one, own, data.classes) for one in scores]
 
 
 def _subsample(data: Dataset, rows: Array, fraction: float, seed: int) -> Array:
@@ -149,15 +153,11 @@ def fit_recipes(data: Dataset, rows: Array, recipes: Sequence[Recipe], unit: str
 
 
 def _score_inner_fold(data: Dataset, train: Array, held_out: Array, members: list[_Member], seed: int) -> None:
-    pipelines, batch = Pipelines(data, train, seed), data.held_out(held_out)
+    pipelines = Pipelines(data, train, seed)
     for member in members:
         for i, steps in enumerate(member.fronts):
-            front = pipelines.front(steps)
-            own = np.unique(front.train.y)
-            for j, scores in enumerate(
-                _inner_scores(member.classifiers, front, apply_stages(front.stages, batch).X, seed)
-            ):
-                member.scores.setdefault((i, j), []).append(over_all_classes(scores, own, data.classes))
+            for j, scores in enumerate(_inner_scores(member.classifiers, pipelines, steps, held_out)):
+                member.scores.setdefault((i, j), []).append(scores)
 
 
 def _finish(
@@ -175,6 +175,7 @@ def _finish(
         choices |= member.describe(steps, chosen)
         selected += front.selected
         notes += [*front.notes, *getattr(classifier, "notes_", ())]
+        del front  # So that its rows can be freed before the next member's are made.
     by_margin = recipe.confidence.method == "margin"
     weights, curve = np.ones(len(members)) / len(members), np.empty((0, 2))
     if len(truth):

@@ -35,9 +35,9 @@ def apply_stage(stage: Stage, batch: Batch, overwrite: bool = False) -> Batch:
     return replace(batch, X=estimator.transform(batch.X, **groups, copy=not overwrite), variances=variances)
 
 
-def apply_stages(stages: tuple[Stage, ...], batch: Batch) -> Batch:
+def apply_stages(stages: tuple[Stage, ...], batch: Batch, overwrite: bool = False) -> Batch:
     for stage in stages:
-        batch = apply_stage(stage, batch)
+        batch = apply_stage(stage, batch, overwrite)
     return batch
 
 

@@ -1,8 +1,10 @@
 """Frozen pretrained encoders: Whisper and the wav2vec2 family."""
 
+import ctypes
 import gc
 import json
 import os
+import platform
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -64,6 +66,8 @@ class EncoderSet(FeatureSet):
     def unload(self) -> None:
         _load.cache_clear()
         gc.collect()
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)  # It would keep hundreds of megabytes for later small allocations.
 
     def _compute(self, signal: Array) -> Array:
         import torch

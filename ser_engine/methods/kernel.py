@@ -81,7 +81,7 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         """One column per class, also when there are two."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=FLOATS, reset=False)
-        margins = [self._to_support(X[rows]) @ self.coef_ for rows in _row_blocks(X)]
+        margins = [self._kernel(self._to_support(X[rows])) @ self.coef_ for rows in _row_blocks(X)]
         return self._class_scores(np.vstack(margins) + self.intercept_)
 
     def decision_function(self, X: Any) -> Array:
@@ -99,7 +99,7 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         self.support_, self.coef_ = support, coef
 
     def _to_support(self, X: Array) -> Array:
-        return self._kernel(self._pairwise(X - self.centre_, self.support_))
+        return self._pairwise(X - self.centre_, self.support_)
 
     def _start(self, X: Any, y: Any) -> tuple[Array, Array]:
         X, y = validate_data(self, X, y, dtype=FLOATS)
@@ -153,9 +153,11 @@ class RbfSVM(_KernelClassifier):
     def _pairwise(self, A: Array, B: Array) -> Array:
         return _squared_distances(A, B)
 
-    def _kernel(self, pairwise: Array) -> Array:
-        gamma = self.gamma_factor / self.spread_ if self.gamma == "scale" else float(self.gamma)
-        return np.asarray(np.exp(-gamma * pairwise), dtype=np.float64)
+    def _gamma(self) -> float:
+        return self.gamma_factor / self.spread_ if self.gamma == "scale" else float(self.gamma)
+
+    def _kernel(self, pairwise: Array, gamma: float | None = None) -> Array:
+        return np.asarray(np.exp(-(gamma or self._gamma()) * pairwise), dtype=np.float64)
 
     def _exact_limit(self) -> int:
         return EXACT_LIMIT
@@ -167,29 +169,27 @@ class RbfSVM(_KernelClassifier):
         )
         self.support_ = X[np.random.default_rng(0).choice(len(X), LANDMARKS, replace=False)]
         self.support_ -= self.centre_
-        systems: dict[float, tuple[Array, Array, Array]] = {}
+        targets, self.intercept_ = self._targets(codes)
+        systems = self._landmark_systems(X, codes, targets, {self.set_params(**one)._gamma() for one in candidates})
+        between = self._pairwise(self.support_, self.support_)
         for candidate in candidates:
-            # The kernel at one distance tells apart the candidates that can't share their sums.
-            kind = self.set_params(**candidate)._kernel(np.array([self.spread_])).item()
-            if kind not in systems:
-                systems[kind] = self._landmark_system(X, codes)
-            normal, right, norm = systems[kind]
-            normal = normal + 1 / self.C * norm
+            normal, right = systems[self.set_params(**candidate)._gamma()]
+            normal = normal + 1 / self.C * self._kernel(between).astype(np.float32)
             normal[np.diag_indices(LANDMARKS)] += 1e-6 * np.trace(normal) / LANDMARKS + 1e-12
             self.coef_ = linalg.lu_solve(linalg.lu_factor(normal.T, overwrite_a=True, check_finite=False), right)
             yield self
 
-    def _landmark_system(self, X: Array, codes: Array) -> tuple[Array, Array, Array]:
-        """The normal equations without their penalty, and the matrix that the penalty weighs."""
+    def _landmark_systems(self, X: Array, codes: Array, targets: Array, gammas: set[float]) -> dict[float, list[Array]]:
+        """Both sides of the normal equations, without their penalty, for each gamma from one pass of distances."""
         roots = np.sqrt(self._weights(codes))[:, None]
-        targets, self.intercept_ = self._targets(codes)
-        normal = np.zeros((LANDMARKS, LANDMARKS))
-        right = np.zeros((LANDMARKS, len(self.classes_)))
+        systems = {gamma: [np.zeros((LANDMARKS, size)) for size in (LANDMARKS, len(self.classes_))] for gamma in gammas}
         for rows in _row_blocks(X):
-            kernel = self._to_support(X[rows]) * roots[rows]
-            normal += kernel.T @ kernel
-            right += kernel.T @ (targets[rows] * roots[rows])
-        return normal, right, self._kernel(self._pairwise(self.support_, self.support_)).astype(np.float32)
+            distances = self._to_support(X[rows])
+            for gamma, (normal, right) in systems.items():
+                kernel = self._kernel(distances, gamma) * roots[rows]
+                normal += kernel.T @ kernel
+                right += kernel.T @ (targets[rows] * roots[rows])
+        return systems
 
     def _solve(self, kernel: Array, codes: Array, weights: Array) -> tuple[Array, Array]:
         count = len(self.classes_)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ser_engine.arrays import Array, blocks
 
 FLOATS = [np.float64, np.float32]
-_COLUMNS_AT_ONCE = 2048
+_COLUMNS_AT_ONCE = 800
 
 
 class GroupScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
