@@ -76,7 +76,7 @@ def total(*timings: Timing) -> Timing:
 
 
 def report(work: str, ours: Timing, **baselines: Timing | None) -> None:
-    others = [f"{name} {timing} ({timing.seconds / ours.seconds:.1f}×)" for name, timing in baselines.items() if timing]
+    others = [f"{name} {timing} ({timing.seconds / ours.seconds:.3g}×)" for name, timing in baselines.items() if timing]
     print(f"| {work} | {ours} | {'; '.join(others)} |", flush=True)
 
 

@@ -5,14 +5,16 @@ import io
 import wave
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import av
 import numpy as np
 
 from ser_engine import limits
 from ser_engine.arrays import Array
 from ser_engine.errors import AudioError
+
+if TYPE_CHECKING:  # Imported where it is used: a run on cached features decodes nothing.
+    import av
 
 RATE = 16_000
 SILENCE = 2e-4
@@ -44,6 +46,8 @@ class Recording:
 
     def blocks(self, max_seconds: float = limits.MAX_RECORDING_SECONDS) -> Iterator[Array]:
         """The signal in pieces, so that a long recording needn't fit in memory."""
+        import av
+
         try:
             with io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb") as file:
                 _check_header(file)
@@ -58,6 +62,8 @@ class Recording:
             raise AudioError(f"the file can't be read ({error.strerror})") from None
 
     def _decode(self, file: BinaryIO, max_seconds: float) -> Iterator[Array]:
+        import av
+
         with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise AudioError("the file has no audio track")
@@ -82,16 +88,15 @@ class Recording:
             raise AudioError(f"the audio is cut off: {count / RATE:.1f} s of {declared:.1f} s are there")
 
 
-def _declared_seconds(container: av.container.InputContainer) -> tuple[float, bool]:
+def _declared_seconds(container: "av.container.InputContainer") -> tuple[float, bool]:
     """The length that the file claims, and whether it was written down rather than guessed from the bit rate."""
     stream, kind = container.streams.audio[0], container.format.name
     if stream.duration and stream.time_base:
         # Only an MP3 with a length in its header also has an encoder delay.
         guessed = kind in ("aac", "amr", "asf") or (kind == "mp3" and not stream.start_time)
         return float(stream.duration * stream.time_base), not guessed
-    return (container.duration or 0) / av.time_base, len(container.streams) == 1 and abs(
-        container.start_time or 0
-    ) < 0.1 * av.time_base
+    duration, start = (container.duration or 0) / 1e6, (container.start_time or 0) / 1e6
+    return duration, len(container.streams) == 1 and abs(start) < 0.1
 
 
 def _check_header(file: BinaryIO) -> None:
@@ -121,7 +126,7 @@ def _check_length(seconds: float, max_seconds: float) -> None:
         raise AudioError(f"the audio is too long: the limit is {max_seconds / 60:g} minutes")
 
 
-def _mono(frame: av.AudioFrame) -> Array:
+def _mono(frame: "av.AudioFrame") -> Array:
     """The mean of the channels in use. FFmpeg's own downmix would make twin channels 3 dB louder."""
     channels = frame.to_ndarray()
     if not np.isfinite(channels).all():

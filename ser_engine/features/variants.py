@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-import av
 import numpy as np
 
 from ser_engine import audio, limits
@@ -37,6 +36,8 @@ def _faster(signal: Array, rate: float) -> Array:
 
 
 def _pitch(signal: Array, variant: Variant) -> Array:
+    import av
+
     rate = 2 ** (variant.amount / 12)
     frame = av.AudioFrame.from_ndarray(_faster(signal, rate)[None], format="flt", layout="mono")
     frame.sample_rate, frame.pts = audio.RATE, 0

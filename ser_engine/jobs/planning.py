@@ -41,7 +41,11 @@ class Planner:
 
 def enqueue(home: Home, plans: Sequence[Plan], owner: str | None) -> list[str]:
     """Queue the plans that aren't done or under way, and return their ids."""
-    liveness.recover(home, home.runs.overview(active_only=True))
     for plan in plans:
         liveness.cancel_flag(home, plan.id).unlink(missing_ok=True)
-    return home.runs.enqueue([plan.record() for plan in plans], owner)
+    records = [plan.record() for plan in plans]
+    queued = home.runs.enqueue(records, owner)
+    # The others may only seem to be under way, if their process has died.
+    if len(queued) < len(plans) and liveness.recover(home, home.runs.overview(active_only=True)):
+        queued += home.runs.enqueue(records, owner)
+    return queued
