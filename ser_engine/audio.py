@@ -4,6 +4,7 @@ import hashlib
 import io
 import wave
 from collections.abc import Iterator
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -56,8 +57,6 @@ class Recording:
             if self.original_rate:
                 raise AudioError("the audio is cut off or damaged") from None
             raise AudioError("the file is not audio in a known format, or is cut off") from None
-        except ValueError:
-            raise AudioError("the audio changes its sample rate or channels part of the way through") from None
         except OSError as error:
             raise AudioError(f"the file can't be read ({error.strerror})") from None
 
@@ -70,18 +69,17 @@ class Recording:
             stream = container.streams.audio[0]
             declared, exact = _declared_seconds(container)
             _check_length(declared if exact else declared / 1.5, max_seconds)
-            # Blocks of one second whatever the format's own, since `_mono` looks at a block at a time.
-            resampler = av.AudioResampler(format="fltp", rate=RATE, frame_size=RATE, threads=1)
             count = 0
-            for frame in container.decode(stream):
-                self.original_rate = frame.sample_rate
-                for block in map(_mono, resampler.resample(frame)):
+            # Files that were joined can change their format part of the way through.
+            stretches = groupby(container.decode(stream), lambda f: (f.sample_rate, f.layout.name, f.format.name))
+            for (rate, *_), frames in stretches:
+                self.original_rate = rate
+                # Blocks of one second whatever the format's own, since `_mono` looks at a block at a time.
+                resampler = av.AudioResampler(format="fltp", rate=RATE, frame_size=RATE, threads=1)
+                for block in map(_mono, chain.from_iterable(map(resampler.resample, chain(frames, [None])))):
                     count += len(block)
                     _check_length(count / RATE, max_seconds)
                     yield block
-            for block in map(_mono, resampler.resample(None)):
-                count += len(block)
-                yield block
         if not count:
             raise AudioError("the file is empty: it has a header but no samples")
         if exact and count / RATE < declared - 0.25:

@@ -62,6 +62,14 @@ def test_a_channel_that_comes_and_goes_is_mixed_alike_in_any_lossless_form():
     assert len({audio.fingerprint(audio.load(form)) for form in forms}) == 1
 
 
+def test_joined_files_of_different_rates_and_channels_are_read_whole():
+    parts = [encode(CLIP, "adts", "aac"), encode([CLIP, CLIP], "adts", "aac", 44100)]
+    signal = audio.load(b"".join(parts))
+    assert len(signal) == pytest.approx(sum(len(audio.load(part)) for part in parts), rel=0.01)
+    pitches = [np.nanmedian(acoustics.pitch(half)) for half in np.array_split(signal, 2)]
+    assert pitches == pytest.approx([np.nanmedian(acoustics.pitch(CLIP))] * 2, rel=0.03)
+
+
 def halved(content):
     return content[: len(content) // 2]
 
@@ -75,7 +83,6 @@ REFUSED = {
     "silence": (encode(0 * CLIP), "silent"),
     "offset only": (encode(0 * CLIP + 0.2), "silent"),
     "short": (encode(CLIP[:600]), "too short"),
-    "two joined": (encode(CLIP, "adts", "aac") + encode(CLIP, "adts", "aac", 44100), "changes its sample rate"),
     "cut ogg": (halved(encode(CLIP, "ogg", "libopus", 48000)), "cut off"),
     "cut webm": (halved(encode(CLIP, "webm", "libopus", 48000)), "cut off"),
     "cut mp3": (halved(encode(CLIP, "mp3", "libmp3lame")), "cut off"),

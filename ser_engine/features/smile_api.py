@@ -5,7 +5,7 @@ A configuration includes its sink last, so a file given as the sink can change a
 """
 
 import ctypes
-import locale
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -58,6 +58,11 @@ class _Session:
         self.call("extsink_set_data_callback_ex", sink, self._callbacks[-1], None)
 
 
+def _encoded(text: str) -> bytes:
+    """As C's `fopen` reads a path."""
+    return text.encode("mbcs") if os.name == "nt" else os.fsencode(text)
+
+
 @contextmanager
 def _session(feature_set: str, level: str, frames: int = 1) -> Iterator[_Session]:
     options = {
@@ -71,7 +76,7 @@ def _session(feature_set: str, level: str, frames: int = 1) -> Iterator[_Session
         "frames": frames,
     }
     words = [_STOCK / f"{opensmile.FeatureSet[feature_set].value}.conf", *sum(options.items(), ())]
-    file, *pairs = (str(word).encode(locale.getencoding()) for word in words)
+    file, *pairs = (_encoded(str(word)) for word in words)
     session = _Session()
     try:
         session.call("initialize", file, len(options), lib.c_char_p_arr(pairs), 0, 0, 0, None)

@@ -61,7 +61,8 @@ class Listener:
 
     def _enrolled(self, clips: Sequence[Clip]) -> Array:
         vectors = []
-        for name, source in clips:
+        for done, (name, source) in enumerate(clips):
+            self.runner.progress("Enrolling", done, len(clips))
             try:
                 heard = [
                     vector for _, _, vector in self._listen(source, self.runner.jobs) if not isinstance(vector, str)
