@@ -59,7 +59,6 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         X, codes = self._start(X, y)
         if not self.exact_:
             return next(self._fit_large(X, codes, [{}]))
-        X = X - self.centre_
         coef, self.intercept_ = self._solve(self._kernel(self._pairwise(X, X)), codes, self._weights(codes))
         used = coef.any(axis=1)
         self._keep(X[used], coef[used])
@@ -71,7 +70,6 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         if not self.exact_:
             yield from (fitted.class_scores(held_out) for fitted in self._fit_large(X, codes, candidates))
             return
-        X = X - self.centre_
         training, across = self._pairwise(X, X), self._pairwise(held_out - self.centre_, X)
         for candidate in candidates:
             coef, intercept = self.set_params(**candidate)._solve(self._kernel(training), codes, self._weights(codes))
@@ -102,6 +100,7 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         return self._pairwise(X - self.centre_, self.support_)
 
     def _start(self, X: Any, y: Any) -> tuple[Array, Array]:
+        """The rows, centred unless there are too many to copy, and their classes' numbers."""
         X, y = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -111,7 +110,9 @@ class _KernelClassifier(ClassifierMixin, BaseEstimator):
         self.exact_ = len(X) <= self._exact_limit()
         # Centring keeps single-precision distances accurate for features far from zero.
         self.centre_ = X.mean(axis=0)
-        lengths = [np.einsum("ij,ij->i", part := X[rows] - self.centre_, part) for rows in _row_blocks(X)]
+        X = X - self.centre_ if self.exact_ else X
+        parts = [X] if self.exact_ else (X[rows] - self.centre_ for rows in _row_blocks(X))
+        lengths = [np.einsum("ij,ij->i", part, part) for part in parts]
         self.spread_ = float(np.concatenate(lengths).mean(dtype=np.float64)) or 1.0
         return X, codes
 
