@@ -11,16 +11,16 @@ with form, ui.explained():
     else:
         with ui.working() as workspace:
             plans = workspace.plan([grid])
+        # Read before the button is drawn, so that its count is right without running the page twice.
+        if st.session_state.get("launch"):
+            workspace.submit(plans)
         statuses = workspace.home.runs.statuses([plan.id for plan in plans])
         done = sum(status in ("done", "archived") for status in statuses.values())
         waiting = sum(status in ("queued", "running") for status in statuses.values())
         new = len(plans) - done - waiting
         with st.container(horizontal=True, vertical_alignment="center"):
-            if st.button(
-                f"Launch {new} run{'s' * (new != 1)}", type="primary", icon=":material/play_arrow:", disabled=not new
-            ):
-                workspace.submit(plans)
-                st.rerun()
+            label = f"Launch {new} run{'s' * (new != 1)}"
+            st.button(label, key="launch", type="primary", icon=":material/play_arrow:", disabled=not new)
             st.caption(
                 f"This makes {len(plans)} run{'s' * (len(plans) != 1)}: {done} done already, {waiting} under way."
             )

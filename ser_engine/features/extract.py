@@ -1,6 +1,6 @@
 """A corpus's features, from the cache where they are there and from the audio where they aren't."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -50,24 +50,29 @@ class Extractor:
         """One row per utterance of `table`, with the sets side by side."""
         ends = np.cumsum([len(self.names(feature_set)) for feature_set in sets])
         values = np.empty((len(table), ends[-1]), dtype=np.float32)
-        for feature_set, part in zip(sets, np.split(values, ends[:-1], axis=1), strict=True):
-            self._fill(part, table, feature_set, variant)
-            if values.nbytes > _LARGE_BYTES:
+        if values.nbytes > _LARGE_BYTES:
+            # Into the cache first, so that no encoder is in memory once the matrix is.
+            for feature_set in sets:
+                deque(self._vectors(table, feature_set, variant), maxlen=0)
                 feature_set.unload()
+        for feature_set, part in zip(sets, np.split(values, ends[:-1], axis=1), strict=True):
+            for rows, vectors in self._vectors(table, feature_set, variant):
+                part[rows] = vectors
         return values
 
-    def _fill(self, values: Array, table: pd.DataFrame, feature_set: FeatureSet, variant: Variant) -> None:
-        prefix = entry_prefix(feature_set, variant)
+    def _vectors(self, table: pd.DataFrame, feature_set: FeatureSet, variant: Variant) -> Iterator[tuple[Any, Array]]:
+        """Positions in `table` and their features, in any order."""
+        prefix, width = entry_prefix(feature_set, variant), len(self.names(feature_set))
         shipped = (table["path"] == "").to_numpy()
         if shipped.any():
             if not (isinstance(feature_set, SmileSet) and is_built_in(feature_set) and variant == CLEAN):
                 raise CorpusError(builtin.NO_AUDIO)
-            values[shipped] = builtin.features(feature_set.name, table["audio_hash"][shipped].tolist())
+            yield shipped, builtin.features(feature_set.name, table["audio_hash"][shipped].tolist())
         missing: dict[str, list[Any]] = defaultdict(list)
         for row in table[["path", "start", "end", "audio_hash"]].reset_index(drop=True)[~shipped].itertuples():
             cached = self.cache.read(prefix + row.audio_hash)
-            if cached is not None and len(cached) == values.shape[1]:
-                values[row.Index] = cached
+            if cached is not None and len(cached) == width:
+                yield row.Index, cached
             else:
                 missing[row.path].append(row)
         groups = list(missing.values())
@@ -76,8 +81,8 @@ class Extractor:
             stage, _extract, (feature_set, variant), self._tasks(groups), len(groups)
         ):
             for row, vector in zip(groups[index], vectors, strict=True):
-                values[row.Index] = vector
                 self.cache.write(prefix + row.audio_hash, vector)
+                yield row.Index, vector
 
     def _tasks(self, groups: Sequence[list[Any]]) -> Iterator[Any]:
         for rows in groups:
