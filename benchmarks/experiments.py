@@ -34,7 +34,7 @@ n_jobs = {jobs}
 """
 
 
-def script_inputs(scratch: Path, workspace: Workspace, corpus: str) -> list[Path]:
+def _script_inputs(scratch: Path, workspace: Workspace, corpus: str) -> list[Path]:
     rows = workspace.library.stored(corpus).utterances[["path", "label", "speaker", "gender"]]
     rows.set_axis(["file", "emotion", "speaker", "gender"], axis=1).to_csv(scratch / f"{corpus}.csv", index=False)
     return [scratch / f"{corpus}.csv", scratch / f"{corpus}.pickle"]
@@ -55,7 +55,7 @@ def svm(scratch: Path) -> None:
 
 
 def _svm(scratch: Path, corpus: str, speakers: int, times: int) -> None:
-    table, _ = script_inputs(scratch, workspace_with(scratch / "listed", corpus), corpus)
+    table, _ = _script_inputs(scratch, workspace_with(scratch / "listed", corpus), corpus)
     run = [*SER, "run", "--corpus", corpus, "--protocol", "loso", "--json"]
     places = [scratch / f"{corpus}-{attempt}" for attempt in range(times)]
     root = places[0]
@@ -88,7 +88,7 @@ def sismote(scratch: Path) -> None:
     """BENCH_REPEATS of the script's ten repeats are run (default 1), on our splits, and its time is scaled to ten."""
     workspace = workspace_with(scratch / "ours", "emodb")
     workspace.run("emodb")
-    inputs = script_inputs(scratch, workspace, "emodb")
+    inputs = _script_inputs(scratch, workspace, "emodb")
     process([*SCRIPT, "svm", *inputs])
     options = ["--recipe", "sismote-gbdt", "--protocol", "holdout", "--set", "protocol.repeats=10", "--json"]
     ours = process([*SER, "run", "--corpus", "emodb", *options], workspace.home.root)
@@ -121,7 +121,7 @@ def tsne(scratch: Path) -> None:
     ours, again = call(lambda: workspace.map("ravdess")), call(lambda: workspace.map("ravdess"))
     quality = trustworthiness(StandardScaler().fit_transform(X), workspace.map("ravdess").points[["x", "y"]])
     seconds, theirs = map(
-        float, process([*SCRIPT, "tsne", *script_inputs(scratch, workspace, "ravdess")]).output.split()
+        float, process([*SCRIPT, "tsne", *_script_inputs(scratch, workspace, "ravdess")]).output.split()
     )
     report(f"t-SNE of RAVDESS (trustworthiness {quality:.3f}, script {theirs:.3f})", ours, script=Timing(seconds))
     report("The same, cached", again)

@@ -7,8 +7,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ser_engine.errors import SerError
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 DATA = Path(__file__).parent / "data"
 
@@ -26,6 +30,10 @@ def checked_name(kind: str, name: str) -> str:
 def digest(value: object, length: int = 12) -> str:
     """A stable hash of a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def unpacked_bytes(archive: "ZipFile") -> int:
+    return sum(member.file_size for member in archive.infolist())
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from ser_engine.corpora.labels import folded, tidy
 from ser_engine.corpora.listing import Entry, Listing
 from ser_engine.corpora.locator import Locator
 from ser_engine.errors import CorpusError
+from ser_engine.files import unpacked_bytes
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 # Header names in order of preference, without case, spaces or punctuation.
@@ -116,7 +117,7 @@ def _sheets(path: Path) -> Iterator[Rows]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 5 * limits.MAX_MANIFEST_BYTES:
+            if unpacked_bytes(archive) > 5 * limits.MAX_MANIFEST_BYTES:
                 raise CorpusError(f"{path.name} unpacks to more than the limit for a manifest.")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     except (KeyError, OSError, SyntaxError, zipfile.BadZipFile):

@@ -14,7 +14,7 @@ from ser_engine.arrays import Array
 from ser_engine.errors import ModelError
 from ser_engine.experiment.catalogue import METHODS
 from ser_engine.experiment.predictor import Predictor
-from ser_engine.files import replacing
+from ser_engine.files import replacing, unpacked_bytes
 
 FORMAT = 1
 SUFFIX = ".sermodel"
@@ -53,7 +53,7 @@ def save(model: Model, path: Path) -> None:
 def read_card(path: Path) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.MAX_IMPORT_BYTES:
+            if unpacked_bytes(archive) > limits.MAX_IMPORT_BYTES:
                 raise ModelError(f"{path.name} is over the limit of {limits.MAX_IMPORT_BYTES // 2**30} GB unpacked.")
             card: dict[str, Any] = json.loads(archive.read("card.json"))
         if card["format"] > FORMAT:

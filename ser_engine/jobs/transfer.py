@@ -20,7 +20,7 @@ from ser_engine import limits
 from ser_engine.analysis.summary import summarise
 from ser_engine.errors import StoreError
 from ser_engine.experiment.spec import flat_settings
-from ser_engine.files import DATA, replacing
+from ser_engine.files import DATA, replacing, unpacked_bytes
 from ser_engine.store.home import Home
 from ser_engine.store.runs import FinishedRun, Run, now
 
@@ -117,18 +117,14 @@ def _write(path: Path, runs: Sequence[Run], rows: Callable[[str], Iterable[pa.Ta
                 for part in rows(name):
                     writer.write(part.select(schema.names).cast(schema))
                     count += len(part)
-            if count > limits.MAX_IMPORT_ROWS or _unpacked_bytes(bundle) > limits.MAX_IMPORT_BYTES:
+            if count > limits.MAX_IMPORT_ROWS or unpacked_bytes(bundle) > limits.MAX_IMPORT_BYTES:
                 raise StoreError("These runs are too many for one export to be imported again. Export them in parts.")
-
-
-def _unpacked_bytes(bundle: zipfile.ZipFile) -> int:
-    return sum(member.file_size for member in bundle.infolist())
 
 
 def read_bundle(path: Path, origin: str) -> list[FinishedRun]:
     try:
         with zipfile.ZipFile(path) as bundle:
-            if _unpacked_bytes(bundle) > limits.MAX_IMPORT_BYTES:
+            if unpacked_bytes(bundle) > limits.MAX_IMPORT_BYTES:
                 raise StoreError(f"{path.name} is over the limit of {limits.MAX_IMPORT_BYTES // 2**30} GB unpacked.")
             header = json.loads(bundle.read("runs.json"))
             if header["format"] > FORMAT:
